@@ -36,6 +36,13 @@ def report(*arguments: Word) -> Any:
     return json.loads(run(CYCLEDIFF, *arguments[:own], "--format", "json", *arguments[own:]))
 
 
+def host_cpu() -> str:
+    """The CPU's name, with the numbers that tell its core where a hypervisor shortens the name."""
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    facts = {key.strip(): value.strip() for key, _, value in lines}
+    return f"{facts['model name']}, family {facts['cpu family']}, model {facts['model']}"
+
+
 @dataclass
 class Usage:
     seconds: float

@@ -17,6 +17,8 @@ mod issue;
 mod model;
 mod ports;
 mod price;
+#[allow(dead_code)]
+mod routines;
 mod stores;
 #[cfg(test)]
 mod tests;
@@ -24,6 +26,8 @@ mod tests;
 pub use builtin::{BUILT_IN, BuiltIn};
 pub use model::Model;
 pub use price::access_form;
+#[allow(unused_imports)]
+pub use routines::{Routine, routine};
 
 pub use crate::isa::Forward;
 use crate::isa::{Instruction, Reg};
