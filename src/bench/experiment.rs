@@ -187,7 +187,8 @@ impl<M: Machine> Experiment<'_, M> {
     fn is_settled(&self) -> bool {
         let standard = self.standard(Stop::Settled);
         let evidence = Evidence::new(&self.pairs, self.machine.relinks(), standard);
-        let design = Design::over_layouts(&self.pairs).or_else(|| Design::as_built(&self.pairs));
+        let design =
+            Design::over_layouts(&self.pairs, standard).or_else(|| Design::as_built(&self.pairs, standard));
         evidence.zip(design).is_some_and(|(evidence, design)| {
             evidence.is_settled() && functions::are_settled(&design, evidence.verdict(), standard)
         })

@@ -51,7 +51,7 @@ pub fn are_settled(design: &Design, verdict: Verdict, standard: Standard) -> boo
     const LARGE_SHARE: f64 = 0.05;
     const SUSPICIOUS_P: f64 = 0.02;
     let changes: Vec<_> = self_times(design, standard).into_iter().map(|(_, change)| change).collect();
-    let [old, new] = design.typical(|run| run.seconds).map(|time| time.value);
+    let [old, new] = design.means(|run| run.seconds).map(|time| time.value);
     let is_suspect = |change: &Change| {
         change.verdict == Verdict::Inconclusive
             && change.p_value < SUSPICIOUS_P

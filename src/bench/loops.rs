@@ -39,7 +39,8 @@ pub struct LoopTime {
 /// Fills in the outcome's loops, and those of them whose placement explains a difference.
 pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
     let pairs = &outcome.samples;
-    let Some(as_built) = Design::as_built(pairs).filter(|_| !outcome.functions.is_empty()) else {
+    let Some(as_built) = Design::as_built(pairs, outcome.standard).filter(|_| !outcome.functions.is_empty())
+    else {
         return Ok(());
     };
     // A function that was hot on one side only must be read on both, for its loops to pair.
@@ -58,7 +59,7 @@ pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
     let sources = group(&rows, &mut maps);
     join_one_sided(&mut maps);
 
-    let over_layouts = Design::over_layouts(pairs);
+    let over_layouts = Design::over_layouts(pairs, outcome.standard);
     let outlined = Outlined::find(over_layouts.as_ref().unwrap_or(&as_built));
     let parts = |side: usize, run: &Run| -> Vec<(usize, f64)> {
         let part = |(site, seconds)| Some((maps[side].source_of(maps[side].innermost(site)?)?, seconds));

@@ -12,7 +12,7 @@ use super::placement::Moved;
 use super::samples::{Both, Counters, Design, Pair};
 use super::shares::Time;
 use super::statistics::Mean;
-use super::verdict::{Evidence, Standard, Verdict};
+use super::verdict::{Evidence, FEWEST_FOR_SAME, Standard, Verdict};
 
 /// Shorter runs have too few samples, and starting a process is much of their time.
 const SHORT_RUN_SECONDS: f64 = 0.01;
@@ -64,6 +64,9 @@ pub struct Ratio {
     pub ratio: f64,
     pub interval: Option<[f64; 2]>,
     pub pairs: usize,
+    /// Of the total times, and of a typical pair. `ratio` is the first where slow runs change the answer.
+    pub total_ratio: f64,
+    pub typical_ratio: f64,
     #[serde(flatten)]
     pub times: Both<Time>,
 }
@@ -83,8 +86,8 @@ impl Outcome {
     pub(super) fn new(record: Record, names: [&str; 2], options: &Options) -> Result<Self> {
         let (pairs, standard) = (&record.pairs, record.standard);
         let evidence = Evidence::new(pairs, record.relinks, standard).context("no run was timed")?;
-        let as_built = Design::as_built(pairs).context("no run was timed")?;
-        let over_layouts = Design::over_layouts(pairs);
+        let as_built = Design::as_built(pairs, standard).context("no run was timed")?;
+        let over_layouts = Design::over_layouts(pairs, standard);
         let design = over_layouts.as_ref().unwrap_or(&as_built);
         let headline = Ratio::new(design, standard);
         let sides = [0, 1].map(|side| Side {
@@ -97,6 +100,7 @@ impl Outcome {
             notes
                 .push("The runs are so short that starting a process is much of them; add more work.".into());
         }
+        notes.extend(note_on_slow_runs(design, standard).or_else(|| note_on_slow_runs(&as_built, standard)));
         if record.relinks && over_layouts.is_none() {
             notes.push("There was no time for a layout at each place in a cache line.".into());
         }
@@ -139,7 +143,9 @@ impl Ratio {
             ratio: log_ratio.value.exp(),
             interval: standard.ratio_interval(&log_ratio),
             pairs: design.pairs.len(),
-            times: design.typical(|run| run.seconds).map(|time| Time::new(time, standard.risk)).into(),
+            total_ratio: design.total_log_ratio().value.exp(),
+            typical_ratio: design.typical_log_ratio().value.exp(),
+            times: design.means(|run| run.seconds).map(|time| Time::new(time, standard.risk)).into(),
         }
     }
 }
@@ -147,8 +153,7 @@ impl Ratio {
 impl OverLayouts {
     fn new(design: &Design, standard: Standard) -> Self {
         let by_quarter = [0, 1].map(|side| {
-            let times =
-                design.by_stratum(Mean::Trimmed, |index| design.pairs[index].runs.each()[side].seconds);
+            let times = design.by_stratum(design.mean, |index| design.pairs[index].runs.each()[side].seconds);
             times.into_iter().map(|time| Time::new(time, standard.risk)).collect::<Vec<_>>()
         });
         let spread = |times: &Vec<Time>| {
@@ -162,6 +167,17 @@ impl OverLayouts {
             by_quarter: by_quarter.into(),
         }
     }
+}
+
+fn note_on_slow_runs(design: &Design, standard: Standard) -> Option<String> {
+    let (typical, total) = (design.typical_log_ratio(), design.total_log_ratio());
+    let [in_a_pair, in_all] = [typical, total].map(|ratio| ratio.value.exp());
+    (design.mean == Mean::Plain || standard.slow_runs_show(&typical, &total)).then(|| {
+        format!(
+            "Some runs were far slower than the rest: new takes {in_a_pair:.3} times as long as old in a typical \
+             pair, but {in_all:.3} times in total."
+        )
+    })
 }
 
 fn typical_counters(design: &Design, side: usize) -> Option<Counters> {
@@ -185,6 +201,12 @@ fn advice(evidence: &Evidence, record: &Record) -> String {
         let step = 10f64.powf(seconds.log10().floor().max(0.0));
         (seconds / step).ceil() * step
     };
+    if evidence.standard.judge(evidence.headline()) == Verdict::Same && evidence.pairs < FEWEST_FOR_SAME {
+        let needed = budget(record.seconds * (FEWEST_FOR_SAME + 2) as f64 / evidence.pairs as f64);
+        return format!(
+            "The runs so far agree, but are too few to rule out a rare slow one. Try --budget {needed}."
+        );
+    }
     let effort = evidence.effort_needed().filter(|_| record.seconds >= record.least_seconds / 2.0);
     let Some(effort) = effort else {
         let instead = if record.relinks { "--no-layouts or a shorter run" } else { "a shorter run" };

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::layout::{Layout, QUARTERS};
 use super::statistics::{Estimate, Mean};
+use super::verdict::Standard;
 
 /// The same thing for each side.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -119,24 +120,32 @@ pub struct Design<'a> {
     pub pairs: Vec<&'a Pair>,
     /// For each stratum and each of its units, positions in `pairs`. None is empty.
     strata: Vec<Vec<Vec<usize>>>,
+    /// Trimmed, unless that would hide slow runs which change the answer.
+    pub mean: Mean,
 }
 
 impl<'a> Design<'a> {
-    pub fn as_built(pairs: &'a [Pair]) -> Option<Self> {
+    pub fn as_built(pairs: &'a [Pair], standard: Standard) -> Option<Self> {
         let pairs: Vec<_> = pairs.iter().filter(|pair| pair.conditions.layout.is_none()).collect();
         let strata = vec![(0..pairs.len()).map(|index| vec![index]).collect()];
-        (!pairs.is_empty()).then_some(Design { pairs, strata })
+        (!pairs.is_empty()).then(|| Design::new(pairs, strata, standard))
     }
 
     /// `None` until every quarter has been tried.
-    pub fn over_layouts(pairs: &'a [Pair]) -> Option<Self> {
+    pub fn over_layouts(pairs: &'a [Pair], standard: Standard) -> Option<Self> {
         let pairs: Vec<_> = pairs.iter().filter(|pair| pair.conditions.layout.is_some()).collect();
         let mut strata = vec![BTreeMap::<_, Vec<_>>::new(); QUARTERS];
         for (index, layout) in pairs.iter().filter_map(|pair| pair.conditions.layout).enumerate() {
             strata[layout.quarter()].entry(layout.number).or_default().push(index);
         }
         let strata: Vec<Vec<_>> = strata.into_iter().map(|units| units.into_values().collect()).collect();
-        strata.iter().all(|units| !units.is_empty()).then_some(Design { pairs, strata })
+        strata.iter().all(|units| !units.is_empty()).then(|| Design::new(pairs, strata, standard))
+    }
+
+    fn new(pairs: Vec<&'a Pair>, strata: Vec<Vec<Vec<usize>>>, standard: Standard) -> Self {
+        let design = Design { pairs, strata, mean: Mean::Trimmed };
+        let is_misleading = standard.slow_runs_matter(&design.typical_log_ratio(), &design.total_log_ratio());
+        if is_misleading { Design { mean: Mean::Plain, ..design } } else { design }
     }
 
     pub fn units(&self) -> usize {
@@ -155,12 +164,34 @@ impl<'a> Design<'a> {
 
     /// The logarithm of new over old wall-clock time.
     pub fn log_ratio(&self) -> Estimate {
+        if self.mean == Mean::Trimmed { self.typical_log_ratio() } else { self.total_log_ratio() }
+    }
+
+    /// That of each side's total time, slow runs included.
+    pub fn total_log_ratio(&self) -> Estimate {
+        let seconds = |index: usize| self.pairs[index].runs.each().map(|run| run.seconds);
+        let of_stratum = |units: &Vec<Vec<usize>>| {
+            let mean = |unit: &[usize], side: usize| {
+                unit.iter().map(|&index| seconds(index)[side]).sum::<f64>() / unit.len() as f64
+            };
+            let [old, new] =
+                [0, 1].map(|side| Mean::Plain.of(units.iter().map(|unit| mean(unit, side)).collect()).value);
+            // What is left of each unit once the ratio is taken out. Drift cancels in it.
+            let left =
+                Mean::Plain.of(units.iter().map(|unit| mean(unit, 1) / new - mean(unit, 0) / old).collect());
+            Estimate { value: (new / old).ln(), ..left }
+        };
+        Estimate::mean_of(&Vec::from_iter(self.strata.iter().map(of_stratum)))
+    }
+
+    /// That of a typical pair.
+    pub fn typical_log_ratio(&self) -> Estimate {
         let runs = |index: usize| &self.pairs[index].runs;
         self.estimate(Mean::Trimmed, |index| (runs(index).new.seconds / runs(index).old.seconds).ln())
     }
 
-    /// Each side's typical value of a figure.
-    pub fn typical(&self, figure: impl Fn(&Run) -> f64) -> [Estimate; 2] {
-        [0, 1].map(|side| self.estimate(Mean::Trimmed, |index| figure(self.pairs[index].runs.each()[side])))
+    /// Each side's mean of a figure.
+    pub fn means(&self, figure: impl Fn(&Run) -> f64) -> [Estimate; 2] {
+        [0, 1].map(|side| self.estimate(self.mean, |index| figure(self.pairs[index].runs.each()[side])))
     }
 }

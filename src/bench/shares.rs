@@ -127,7 +127,7 @@ impl Series<'_> {
     fn weighted(&self, [old, new]: [f64; 2]) -> Estimate {
         let pairs = self.times.len() as f64;
         let samples_a_run = self.times.iter().flatten().sum::<f64>() / self.period / pairs / 2.0;
-        let mean = if samples_a_run >= SAMPLES_TO_TRIM { Mean::Trimmed } else { Mean::Plain };
+        let mean = if samples_a_run >= SAMPLES_TO_TRIM { self.design.mean } else { Mean::Plain };
         let sum = |index: usize| old * self.times[index][0] + new * self.times[index][1];
         let estimate = self.design.estimate(mean, sum);
         // Counts of samples are whole numbers, and may agree in every run by chance.

@@ -21,6 +21,8 @@ struct Invented {
     /// Leaves only the noise.
     steady: bool,
     noise: f64,
+    /// The chance that a run of the new side takes 11 times as long.
+    slow_runs: f64,
     link_seconds: f64,
     interrupt_at: f64,
     now: f64,
@@ -35,6 +37,7 @@ impl Invented {
             relinks: false,
             steady: false,
             noise: 0.03,
+            slow_runs: 0.0,
             link_seconds: 0.05,
             interrupt_at: 1e9,
             now: 0.0,
@@ -48,7 +51,12 @@ impl Invented {
         let stall = if self.random.random_bool(0.05) { self.random.random_range(1.5..4.0) } else { 1.0 };
         let warmth = if side == usize::from(conditions.new_first) { 1.01 } else { 1.0 };
         let jitter = 1.0 + self.noise * (self.random.random::<f64>() + self.random.random::<f64>());
-        let slowness = jitter * if self.steady { 1.0 } else { drift * neighbour * stall * warmth };
+        let own = if side == 1 && self.slow_runs > 0.0 && self.random.random_bool(self.slow_runs) {
+            11.0
+        } else {
+            1.0
+        };
+        let slowness = own * jitter * if self.steady { 1.0 } else { drift * neighbour * stall * warmth };
         let mut run = Run::default();
         for (function, seconds) in (self.program)(side, conditions.layout) {
             run.seconds += seconds * slowness;
@@ -126,13 +134,48 @@ fn luck(side: usize, layout: Option<Layout>) -> f64 {
 fn a_program_is_not_called_different_from_itself() {
     let outcomes = trials(300, 30, |seed| Invented::new(|_, _| one(0.1), seed));
     assert!(count(&outcomes, Verdict::Slower) + count(&outcomes, Verdict::Faster) <= 1);
-    assert!(count(&outcomes, Verdict::Same) >= 280, "{}", count(&outcomes, Verdict::Same));
+    // Where stalls happen to fall on one side, they look like slow runs of its own.
+    assert!(count(&outcomes, Verdict::Same) >= 120, "{}", count(&outcomes, Verdict::Same));
+    let outcomes = trials(50, 30, |seed| Invented { steady: true, ..Invented::new(|_, _| one(0.1), seed) });
+    assert_eq!(count(&outcomes, Verdict::Same), 50);
+}
+
+#[test]
+fn same_is_never_said_against_the_total_time() {
+    for (slow_runs, relinks) in [(0.0, false), (0.03, false), (0.125, false), (0.03, true), (0.125, true)] {
+        let machine = |seed| Invented { slow_runs, relinks, ..Invented::new(|_, _| one(0.1), seed) };
+        for outcome in trials(40, 30, machine).iter().filter(|outcome| outcome.verdict == Verdict::Same) {
+            let total =
+                |side: usize| outcome.samples.iter().map(|pair| pair.runs.each()[side].seconds).sum::<f64>();
+            // The layouts' quarters weigh equally, and runs as built are judged apart.
+            let allowed = if relinks { 0.1 } else { 0.0201 };
+            assert!((total(1) / total(0) - 1.0).abs() < allowed, "{slow_runs} {relinks} {}", outcome.seed);
+        }
+    }
+}
+
+#[test]
+fn rare_slow_runs_count_in_the_ratio_and_in_their_function() {
+    let machine = |seed| Invented { steady: true, slow_runs: 0.125, ..Invented::new(|_, _| one(0.1), seed) };
+    let outcomes = trials(40, 60, machine);
+    assert!(count(&outcomes, Verdict::Slower) >= 38, "{}", count(&outcomes, Verdict::Slower));
+    assert!(misses(&outcomes, 2.25) <= 2, "{}", misses(&outcomes, 2.25));
+    let outcome = outcomes.iter().find(|outcome| outcome.verdict == Verdict::Slower).unwrap();
+    assert_eq!(outcome.functions[0].change.verdict, Verdict::Slower);
+    assert!(outcome.notes[0].contains("in total"), "{:?}", outcome.notes);
+}
+
+#[test]
+fn a_few_pairs_that_agree_are_not_enough_for_same() {
+    let outcome = Invented { steady: true, noise: 0.001, ..Invented::new(|_, _| one(2.0), 1) }.outcome(1, 30);
+    assert_eq!(outcome.verdict, Verdict::Inconclusive);
+    assert!(outcome.advice.unwrap().contains("rare slow one"));
 }
 
 #[test]
 fn intervals_hold_although_we_stop_when_they_look_good() {
     let outcomes = trials(500, 30, |seed| Invented::new(|side, _| one([0.1, 0.11][side]), seed));
-    assert!(outcomes.iter().filter(|outcome| outcome.stopped == Stop::Settled).count() > 450);
+    assert!(outcomes.iter().filter(|outcome| outcome.stopped == Stop::Settled).count() > 400);
     assert!(misses(&outcomes, 1.1) <= 5, "{}", misses(&outcomes, 1.1));
 }
 
@@ -147,7 +190,7 @@ fn a_slowdown_is_pinned_on_its_function_and_not_on_forty_others() {
         let changed = outcome.functions.iter().filter(|function| function.change.verdict.is_change());
         changed.map(|function| function.name.clone()).collect()
     };
-    assert_eq!(count(&outcomes, Verdict::Slower), 30);
+    assert!(count(&outcomes, Verdict::Slower) >= 29);
     assert!(outcomes.iter().filter(|outcome| blames(outcome) == ["hot"]).count() >= 29);
 }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::samples::{Design, Pair};
-use super::statistics::Estimate;
+use super::statistics::{Estimate, Mean};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -61,6 +61,27 @@ impl Standard {
         }
     }
 
+    /// Whether the ratio of the total times must speak in place of a typical pair's. Trimming keeps a busy machine's
+    /// stalls from drowning a change, but a program's own slow runs are time that its users spend. So they count where
+    /// they are surely one side's, and wherever they speak against the verdict.
+    pub fn slow_runs_matter(&self, typical: &Estimate, total: &Estimate) -> bool {
+        let threshold = self.log_threshold();
+        let is_marked = (total.value - typical.value).abs() > 2.0 * total.error;
+        let is_contradicted = match self.judge(typical) {
+            Verdict::Same => total.value.abs() > threshold,
+            Verdict::Slower => is_marked && total.value < -threshold,
+            Verdict::Faster => is_marked && total.value > threshold,
+            _ => false,
+        };
+        is_contradicted || (total.value - typical.value).abs() > total.margin(self.risk).max(threshold)
+    }
+
+    /// Whether slow runs move the ratio by more than its precision, and do not just cancel out by chance.
+    pub fn slow_runs_show(&self, typical: &Estimate, total: &Estimate) -> bool {
+        (total.value - typical.value).abs()
+            > self.log_threshold().max(typical.value.abs() / 3.0).max(total.error)
+    }
+
     pub fn ratio_interval(&self, log_ratio: &Estimate) -> Option<[f64; 2]> {
         log_ratio.interval(self.risk).map(|ends| ends.map(f64::exp)).filter(|[_, high]| high.is_finite())
     }
@@ -80,6 +101,12 @@ const LEFT_OVER_TO_STOP: f64 = 0.08;
 /// Placement costs a loop a fetch or two a trip, so at worst it doubles or triples the shortest loop's time.
 const LARGEST_LUCK: f64 = 4.0;
 
+/// Pairs. In fewer than 16, one slow run in eight stays unseen too often. In 40 it does so once in 200 times.
+pub const FEWEST_FOR_SAME: usize = 16;
+const FEWEST_TO_STOP_AT_SAME: usize = 40;
+/// Slow runs that are yet to be seen would hardly reverse a larger ratio.
+const LARGE_CHANGE: f64 = 1.5;
+
 /// The whole program's log ratios.
 pub struct Evidence {
     pub standard: Standard,
@@ -87,13 +114,28 @@ pub struct Evidence {
     pub over_layouts: Option<Estimate>,
     /// Layouts were asked for, so the ratio as built gives the verdict only if it is beyond luck.
     pub relinks: bool,
+    pub pairs: usize,
+    /// As built, slow runs take the total beyond the threshold.
+    slow_runs_as_built: bool,
+    /// The headline leaves out slow runs, and more pairs may show that they are one side's.
+    slow_runs_in_doubt: bool,
 }
 
 impl Evidence {
     pub fn new(pairs: &[Pair], relinks: bool, standard: Standard) -> Option<Self> {
-        let as_built = Design::as_built(pairs)?.log_ratio();
-        let over_layouts = Design::over_layouts(pairs).map(|design| design.log_ratio());
-        Some(Evidence { standard, as_built, over_layouts, relinks })
+        let as_built = Design::as_built(pairs, standard)?;
+        let over_layouts = Design::over_layouts(pairs, standard);
+        let headline = over_layouts.as_ref().unwrap_or(&as_built);
+        Some(Evidence {
+            standard,
+            as_built: as_built.log_ratio(),
+            over_layouts: over_layouts.as_ref().map(Design::log_ratio),
+            relinks,
+            pairs: pairs.len(),
+            slow_runs_as_built: as_built.mean == Mean::Plain
+                && as_built.log_ratio().value.abs() > standard.log_threshold(),
+            slow_runs_in_doubt: standard.slow_runs_show(&headline.log_ratio(), &headline.total_log_ratio()),
+        })
     }
 
     /// The ratio that speaks for the comparison.
@@ -107,7 +149,12 @@ impl Evidence {
         } else if self.disappears(LEFT_OVER) {
             Verdict::Layout
         } else {
-            self.standard.judge(self.headline())
+            match self.standard.judge(self.headline()) {
+                Verdict::Same if self.pairs < FEWEST_FOR_SAME || self.slow_runs_as_built => {
+                    Verdict::Inconclusive
+                }
+                verdict => verdict,
+            }
         }
     }
 
@@ -124,8 +171,15 @@ impl Evidence {
             Verdict::Inconclusive => false,
             Verdict::Layout => self.disappears(LEFT_OVER_TO_STOP),
             // It may yet turn out to be `layout`.
-            Verdict::Same => self.standard.judge(&self.as_built) == Verdict::Same,
-            Verdict::Slower | Verdict::Faster => self.standard.is_tight(self.headline()),
+            Verdict::Same => {
+                self.pairs >= FEWEST_TO_STOP_AT_SAME && self.standard.judge(&self.as_built) == Verdict::Same
+            }
+            Verdict::Slower | Verdict::Faster => {
+                let is_beyond_slow_runs = self.headline().value.abs() > LARGE_CHANGE.ln();
+                self.standard.is_tight(self.headline())
+                    && (is_beyond_slow_runs || self.pairs >= FEWEST_FOR_SAME)
+                    && !self.slow_runs_in_doubt
+            }
         }
     }
 
@@ -169,7 +223,17 @@ mod tests {
     #[test]
     fn layout_needs_the_difference_to_be_shown_gone() {
         let verdict = |as_built, over_layouts| {
-            Evidence { standard: STANDARD, as_built, over_layouts, relinks: true }.verdict()
+            let (standard, slow_runs_as_built, slow_runs_in_doubt) = (STANDARD, false, false);
+            Evidence {
+                standard,
+                as_built,
+                over_layouts,
+                relinks: true,
+                pairs: 40,
+                slow_runs_as_built,
+                slow_runs_in_doubt,
+            }
+            .verdict()
         };
         let doubled = ratio(2.0, 0.05);
         assert_eq!(verdict(doubled, Some(ratio(1.0, 0.04))), Verdict::Layout);
