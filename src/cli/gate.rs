@@ -55,8 +55,8 @@ pub fn enforce(gate: &Gate, comparisons: &[Comparison]) -> Result<ExitCode> {
     if !first.is_complete() {
         bail!("the comparison is incomplete, so the gate cannot judge it; mend what the warnings name");
     }
-    if first.run.as_ref().is_some_and(|run| run.difference.is_some() || !run.complete) {
-        bail!("the two runs differ or were cut short, so the gate cannot judge them; the report says how");
+    if let Some(reason) = first.run.as_ref().and_then(|run| run.why_unjudged()) {
+        bail!("{reason}");
     }
     if first.run.is_none()
         && first.summary().loops > 0

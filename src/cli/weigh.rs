@@ -112,10 +112,6 @@ fn notes([old, new]: &[Run; 2]) -> Vec<String> {
             (false, _) => format!("new run: {note}"),
         });
     }
-    let ending = new.processes[0].ending;
-    if ending == old.processes[0].ending && ending != crate::profile::file::Ending::Exit(0) {
-        notes.push(format!("both runs ended with {ending}; check that they did the work that you meant"));
-    }
     if old.command.get(1..) != new.command.get(1..) {
         let [old, new] = [old, new].map(|run| shell_words::join(&run.command));
         notes.push(format!("the runs had different arguments: `{old}` and `{new}`"));

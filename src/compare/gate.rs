@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::weight::Cost;
 use super::{Comparison, Filter, Row, Verdict};
 use crate::loops::Loop;
 
@@ -125,16 +124,7 @@ impl Gate {
     pub fn check<'c, 'a>(&self, comparison: &'c Comparison<'a>) -> Option<Failure<'c, 'a>> {
         let degraded = comparison.rows.iter().filter(|row| row.verdict == Verdict::Degraded);
         if let Some(run) = &comparison.run {
-            let excused = |cost: &Cost| {
-                if self.counts_placement {
-                    0.0
-                } else {
-                    cost.placement_cycles.new - cost.placement_cycles.old
-                }
-            };
-            let accepted = degraded.filter(|row| row.accepted.is_some()).filter_map(Row::cost);
-            let accepted: f64 = accepted.map(|cost| cost.cycles_lost - excused(cost)).sum();
-            let ratio = (run.cost.cycles.new - excused(&run.cost).max(0.0) - accepted) / run.cost.cycles.old;
+            let ratio = run.judged_ratio(&comparison.rows, self.counts_placement);
             return self.limit.is_exceeded_by(ratio).then_some(Failure::Run(ratio));
         }
         let rows: Vec<_> = degraded.filter(|row| self.fails(row, self.limit)).collect();

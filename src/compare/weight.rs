@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Cause, Cycles, Verdict};
+use super::{Cause, Cycles, Row, Verdict};
 use crate::loops::Role;
 
 /// The whole of both runs. The rows' cycles and the functions' add up to it.
@@ -10,6 +10,8 @@ use crate::loops::Role;
 pub struct WholeRun {
     /// How the runs differ in output or exit status, in which case they may not have done the same work.
     pub difference: Option<String>,
+    /// How both runs ended, if that was in failure.
+    pub failure: Option<String>,
     /// Whether both runs were counted to their end.
     pub complete: bool,
     /// New cycles over old.
@@ -19,6 +21,33 @@ pub struct WholeRun {
     pub loops_never_run: usize,
     /// Code outside loops, and libraries that are the same on both sides. Most cycles lost first.
     pub functions: Vec<FunctionCost>,
+}
+
+impl WholeRun {
+    /// Why the runs are no ground for a gate's verdict.
+    pub fn why_unjudged(&self) -> Option<String> {
+        if self.difference.is_some() || !self.complete {
+            return Some(
+                "the two runs differ or were cut short, so the gate cannot judge them; the report says how"
+                    .into(),
+            );
+        }
+        let failure = self.failure.as_ref()?;
+        Some(format!(
+            "both runs ended with {failure}, so the gate cannot judge them; mend their arguments or input, or \
+             run them from a script that exits with 0"
+        ))
+    }
+
+    /// New cycles over old, if only `rows` and `self.functions` had changed. Accepted rows are left out.
+    pub fn judged_ratio(&self, rows: &[Row], counts_placement: bool) -> f64 {
+        let rows = rows.iter().filter(|row| row.accepted.is_none()).filter_map(Row::cost);
+        let costs: Vec<&Cost> = rows.chain(self.functions.iter().map(|function| &function.cost)).collect();
+        let lost: f64 = costs.iter().map(|cost| cost.cycles_lost).sum();
+        let by_placement: f64 =
+            costs.iter().map(|cost| cost.placement_cycles.new - cost.placement_cycles.old).sum();
+        1.0 + (lost - if counts_placement { 0.0 } else { by_placement.max(0.0) }) / self.cost.cycles.old
+    }
 }
 
 /// The cost of some code on both sides.

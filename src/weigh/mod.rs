@@ -19,6 +19,7 @@ use crate::compare::weight::{Cost, FunctionCost, Weight, WholeRun};
 use crate::compare::{Cause, Comparison, Row, Verdict};
 use crate::cpu::Model;
 use crate::loops::Role;
+use crate::profile::file::Ending;
 use crate::profile::{Binaries, Estimate, Run};
 use account::{Account, Subject};
 use ledger::Ledger;
@@ -32,6 +33,14 @@ pub struct Runs {
     /// How their output or exit status differ.
     pub difference: Option<String>,
     pub notes: Vec<String>,
+}
+
+impl Runs {
+    /// How both ended, if that was in the same failure.
+    pub fn failure(&self) -> Option<String> {
+        let [old, new] = self.runs.each_ref().map(|run| run.processes[0].ending);
+        (old == new && old != Ending::Exit(0)).then(|| old.to_string())
+    }
 }
 
 /// Leaves one row for each source loop, with its cycles, and ranks them.
@@ -95,6 +104,7 @@ pub fn weigh(comparison: &mut Comparison, runs: &Runs, model: &Model, counts_pla
     comparison.notes.extend(findings::note_on_unpriced(&ledger));
     comparison.run = Some(WholeRun {
         difference: runs.difference.clone(),
+        failure: runs.failure(),
         complete: runs.runs.iter().all(|run| run.gaps().is_empty()),
         ratio: cost.ratio().unwrap_or(1.0),
         cost,

@@ -74,9 +74,15 @@ fn part(function: &FunctionCost) -> String {
     if function.includes_loops { format!("(in {})", function.object) } else { "(outside loops)".into() }
 }
 
-/// What comes before all else, if the runs did not do the same.
+/// What comes before all else, if the runs failed or did not do the same.
 pub fn difference(comparison: &Comparison) -> Option<String> {
-    let difference = comparison.run.as_ref()?.difference.as_ref()?;
+    let run = comparison.run.as_ref()?;
+    let Some(difference) = &run.difference else {
+        let failure = run.failure.as_ref()?;
+        return Some(format!(
+            "Both runs ended with {failure}, so they may not have done the work that you meant."
+        ));
+    };
     let advice =
         if difference.starts_with("standard") { " If they print times, add --ignore-output." } else { "" };
     Some(format!("The two runs differ, so they may not have done the same work: {difference}.{advice}"))

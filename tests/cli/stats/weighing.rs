@@ -201,3 +201,29 @@ fn the_gate_judges_the_whole_run() {
             .code(code);
     }
 }
+
+#[test]
+fn the_gate_leaves_out_what_the_filters_do() {
+    for (filter, code) in [("--exclude-function=sum", 0), ("--function=copy", 0), ("--function=sum", 1)] {
+        let mut command = run(VECTORS_LOST, &source("kernels.c"));
+        command.args([filter, "--fail-over", "20%", "--", "sum", "4000", "500"]).assert().code(code);
+    }
+}
+
+#[test]
+fn runs_that_both_fail_are_not_judged() {
+    let folder = Folder::new();
+    let program = folder.build("fails", "cc", &folder.write("fails.c", "int main(void) { return 3; }"));
+    let report = stdout(cyclediff().args([&program, &program]).arg("--run"));
+    assert!(report.starts_with("Both runs ended with exit status 3"), "{report}");
+    let counts = folder.path("counts");
+    cyclediff().args(["count", "-o"]).args([&counts, &program]).assert().code(3);
+    let gated = || {
+        let mut command = cyclediff();
+        command.args([&program, &program]).args(["--fail-over", "10%"]);
+        command
+    };
+    for command in [gated().arg("--run"), gated().arg("--counts").args([&counts, &counts])] {
+        assert!(refusal(command).contains("exit status 3, so the gate cannot judge"));
+    }
+}
