@@ -1,7 +1,6 @@
 //! Runs the real programs, and refuses to time a run that went wrong.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
@@ -70,7 +69,8 @@ impl<'a> Runner<'a> {
         processor: Option<usize>,
     ) -> Result<(Finished, Run)> {
         let relinked = conditions.layout.map(|_| self.relinked[side].0.clone());
-        let mut command = self.command(side, relinked.as_deref())?;
+        let mut command =
+            self.workload.command(relinked.as_deref().unwrap_or(&self.subjects[side].program))?;
         command.env("CYCLEDIFF_PADDING", "x".repeat(conditions.environment_bytes));
 
         let (before, started) = (perf::processor_seconds(), SystemTime::now());
@@ -96,18 +96,6 @@ impl<'a> Runner<'a> {
         }
         let seconds = finished.seconds;
         Ok((finished, Run { seconds, user_seconds, system_seconds, processor, counters, hits }))
-    }
-
-    fn command(&self, side: usize, relinked: Option<&Path>) -> Result<Command> {
-        let subject = &self.subjects[side];
-        #[cfg_attr(not(unix), expect(unused_mut))]
-        let mut command = self.workload.command(relinked.unwrap_or(&subject.program))?;
-        // A program that prints its own name must not see which temporary folder it is in.
-        #[cfg(unix)]
-        if let Some(name) = subject.program.file_name().filter(|_| subject.is_built()) {
-            std::os::unix::process::CommandExt::arg0(&mut command, name);
-        }
-        Ok(command)
     }
 
     fn check(&self, side: usize, finished: Finished) -> Result<Finished> {

@@ -24,6 +24,9 @@ pub struct Args {
     /// Write the counts to FILE
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Give the program NAME as its own name, in argv[0]
+    #[arg(long, value_name = "NAME")]
+    argv0: Option<OsString>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -46,15 +49,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn record(args: &Args) -> Result<Ending> {
     check_writable(&args.output).with_context(|| format!("cannot write {}", args.output.display()))?;
-    let Outcome { counts, failure } = count::run(&args.command)?;
+    let Outcome { counts, failure, warnings } =
+        count::run(&args.command, &count::Options { argv0: args.argv0.clone() })?;
     write_whole(&args.output, &counts.to_bytes()?)?;
     if let Some(failure) = failure {
         bail!("{failure}; {} holds the counts so far", args.output.display());
     }
-    for process in counts.processes.iter().filter(|process| process.ending == Ending::Unknown) {
-        let name = process.command.first().map_or("", String::as_str);
-        warn(&format!("{name} (process {}) {}", process.pid, process.incomplete.as_deref().unwrap_or("")));
-    }
+    warnings.iter().for_each(|warning| warn(warning));
     Ok(counts.root().ending)
 }
 

@@ -13,11 +13,11 @@ use crate::toolchain::{Scratch, Workload};
 pub fn in_child(workload: &Workload, program: &Path) -> Result<(Run, Finished)> {
     let scratch = Scratch::new()?;
     let file = scratch.path().join("counts");
-    let own = ["count".as_ref(), "-o".as_ref(), file.as_os_str(), "--".as_ref(), program.as_os_str()];
-    let mut counting = workload.clone();
-    counting.arguments.splice(0..0, own.map(Into::into));
-    let counter = std::env::current_exe().context("cannot find cyclediff's own program")?;
-    let finished = process::run(&mut counting.command(&counter)?, workload.timeout)?;
+    let mut counter =
+        process::command(std::env::current_exe().context("cannot find cyclediff's own program")?);
+    counter.args(["count", "-o"]).arg(&file).arg("--argv0").arg(workload.name_for(program)?);
+    counter.arg("--").arg(program);
+    let finished = process::run(&mut workload.fed(counter)?, workload.timeout)?;
     let name = program.display();
     if let Ending::TimedOut(_) = finished.ending {
         bail!("{name} {}; raise --timeout, or give it less to do", finished.ending);

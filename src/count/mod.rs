@@ -33,7 +33,7 @@ cfg_select! {
         pub use trace::run;
     }
     _ => {
-        pub fn run(_: &[std::ffi::OsString]) -> anyhow::Result<Outcome> {
+        pub fn run(_: &[std::ffi::OsString], _: &Options) -> anyhow::Result<Outcome> {
             anyhow::bail!("`count` is unsupported on this host; it needs Linux on x86-64")
         }
 
@@ -41,8 +41,16 @@ cfg_select! {
     }
 }
 
+#[derive(Default)]
+pub struct Options {
+    /// What the program gets as its own name, if not the command's first word.
+    pub argv0: Option<std::ffi::OsString>,
+}
+
 pub struct Outcome {
     pub counts: Counts,
     /// Why the command could not be counted to its end.
     pub failure: Option<String>,
+    /// What counting did to single processes.
+    pub warnings: Vec<String>,
 }

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use nix::unistd::{AccessFlags, access, getegid, geteuid};
 
+use super::kernel::Tracee;
+
 /// Refuses the command's program before it starts. One that is missing is left for `exec` to report.
 pub fn check(name: &OsStr) -> Result<()> {
     let Some(path) = find(Path::new(name)) else { return Ok(()) };
@@ -32,12 +34,12 @@ pub fn check(name: &OsStr) -> Result<()> {
 }
 
 /// Whether tracing keeps a program from the privileges that it would have had.
-pub fn loses_privileges(path: &Path) -> bool {
+pub fn loses_privileges(tracee: Tracee) -> bool {
     let differs = |file: std::fs::Metadata| {
         file.mode() & libc::S_ISUID != 0 && file.uid() != geteuid().as_raw()
             || file.mode() & libc::S_ISGID != 0 && file.gid() != getegid().as_raw()
     };
-    !geteuid().is_root() && path.metadata().is_ok_and(differs)
+    tracee.file("exe").metadata().is_ok_and(differs) && !tracee.may_gain_privileges()
 }
 
 fn find(name: &Path) -> Option<PathBuf> {

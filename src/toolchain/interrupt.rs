@@ -4,8 +4,9 @@
 //! plain death by signal would leave both behind. Everything of the kind is registered here. Ctrl-C, SIGTERM
 //! or SIGHUP ends the children, removes the folders and exits. A command that has partial results to
 //! give holds a [`Deferral`]: the first signal then only ends the children and raises [`requested`].
+//! After SIGKILL, the `guardian` does the same.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
@@ -15,8 +16,10 @@ pub const EXIT_CODE: u8 = 130;
 /// What must not outlive the program.
 pub(super) struct Registry {
     /// Each leads a process group.
-    pub children: Vec<u32>,
-    pub folders: Vec<PathBuf>,
+    children: Vec<u32>,
+    folders: Vec<PathBuf>,
+    #[cfg(unix)]
+    guardian: Option<super::guardian::Guardian>,
     requested: bool,
     /// Processes may run although a stop was requested.
     tidying: bool,
@@ -27,11 +30,41 @@ impl Registry {
     pub fn stops_processes(&self) -> bool {
         self.requested && !self.tidying
     }
+
+    pub fn add_child(&mut self, child: u32) {
+        self.children.push(child);
+        self.tell_guardian();
+    }
+
+    pub fn remove_child(&mut self, child: u32) {
+        self.children.retain(|&other| other != child);
+        self.tell_guardian();
+    }
+
+    pub fn add_folder(&mut self, folder: &Path) {
+        self.folders.push(folder.into());
+        self.tell_guardian();
+    }
+
+    pub fn remove_folder(&mut self, folder: &Path) {
+        self.folders.retain(|other| other != folder);
+        self.tell_guardian();
+    }
+
+    fn tell_guardian(&mut self) {
+        #[cfg(unix)]
+        {
+            self.guardian = self.guardian.take().or_else(super::guardian::Guardian::start);
+            self.guardian.iter_mut().for_each(|guardian| guardian.watch(&self.children, &self.folders));
+        }
+    }
 }
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     children: Vec::new(),
     folders: Vec::new(),
+    #[cfg(unix)]
+    guardian: None,
     requested: false,
     tidying: false,
     deferrals: 0,
@@ -62,6 +95,9 @@ fn on_signal() {
             let _ = std::fs::remove_dir_all(folder);
         }
     }
+    // Their IDs may soon be another's.
+    registry.children.clear();
+    registry.tell_guardian();
     std::process::exit(EXIT_CODE.into());
 }
 

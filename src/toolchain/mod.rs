@@ -1,7 +1,9 @@
 //! Runs compilers, linkers and users' programs. Knows nothing of analysis.
 
+mod alias;
 mod assemble;
 mod compile;
+mod guardian;
 pub mod interrupt;
 mod line;
 mod link;

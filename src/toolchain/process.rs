@@ -132,7 +132,7 @@ pub fn run(command: &mut Command, timeout: Option<Duration>) -> Result<Finished>
     // Whatever the child left running in the background.
     #[cfg(unix)]
     kill_group(id);
-    registry().children.retain(|&other| other != id);
+    registry().remove_child(id);
     ensure!(!registry().stops_processes(), "interrupted");
     let ending = timed_out.unwrap_or(Ending::Exited(status?));
     Ok(Finished { ending, seconds, stdout: Captured(stdout), stderr: Captured(stderr) })
@@ -151,7 +151,7 @@ fn start(command: &mut Command) -> Result<(Child, Instant)> {
             _ => anyhow!("cannot run `{program}`: {error}; it must be an executable for this machine"),
         }
     })?;
-    registry.children.push(child.id());
+    registry.add_child(child.id());
     Ok((child, started))
 }
 

@@ -15,7 +15,7 @@ impl Scratch {
         let mut registry = registry();
         let folder = tempfile::Builder::new().prefix("cyclediff-").tempdir();
         let folder = folder.context("cannot make a temporary folder; set TMPDIR to a writable one")?.keep();
-        registry.folders.push(folder.clone());
+        registry.add_folder(&folder);
         Ok(Scratch(folder))
     }
 
@@ -27,6 +27,6 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = std::fs::remove_dir_all(&self.0);
-        registry().folders.retain(|folder| *folder != self.0);
+        registry().remove_folder(&self.0);
     }
 }

@@ -25,6 +25,8 @@ pub struct Workload {
     pub timeout: Option<Duration>,
     /// Holds the copy of an input that could be read only once.
     _scratch: Option<Arc<Scratch>>,
+    #[cfg(unix)]
+    alias: Arc<std::sync::OnceLock<super::alias::Alias>>,
 }
 
 impl Workload {
@@ -47,8 +49,32 @@ impl Workload {
 
     /// The command for one run of `program`.
     pub fn command(&self, program: &Path) -> Result<Command> {
+        #[cfg_attr(not(unix), expect(unused_mut))]
+        let mut command = self.fed(process::command(program))?;
+        #[cfg_attr(not(unix), expect(unused_variables))]
+        let name = self.name_for(program)?;
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::arg0(&mut command, name);
+        Ok(command)
+    }
+
+    /// The `argv[0]` for the next run, which is of `program`. It is the same for every side.
+    pub fn name_for(&self, program: &Path) -> Result<PathBuf> {
         refuse_foreign(program)?;
-        let mut command = process::command(program);
+        cfg_select! {
+            unix => match self.alias.get() {
+                Some(alias) => alias.point_at(program),
+                None => {
+                    let alias = super::alias::Alias::new(program)?;
+                    self.alias.get_or_init(|| alias).point_at(program)
+                }
+            },
+            _ => Ok(program.into()),
+        }
+    }
+
+    /// Gives a command the arguments and the input.
+    pub fn fed(&self, mut command: Command) -> Result<Command> {
         command.args(&self.arguments);
         if let Some(path) = &self.stdin {
             command.stdin(File::open(path).with_context(|| format!("cannot read {}", path.display()))?);

@@ -22,6 +22,7 @@ mod passes;
 
 mod reports;
 
+mod runs;
 mod stats;
 
 mod toolchain;

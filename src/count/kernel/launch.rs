@@ -13,6 +13,7 @@ use nix::unistd::{ForkResult, fork};
 
 use super::signals::restore_default;
 use super::{Inbox, Tracee};
+use crate::count::Options;
 
 // Before `main`, Rust ignores SIGPIPE and opens /dev/null for a closed standard stream. The program
 // must inherit neither, so the state is noted earlier still.
@@ -36,10 +37,15 @@ extern "C" fn note_inheritance() {
     }
 }
 
+/// What the child exits with if it can have no filter. No error has this number.
+pub const NO_SECCOMP: u8 = 255;
+
 /// If the `exec` fails, the child exits with the error's number.
-pub fn launch(command: &[OsString], inbox: &Inbox) -> Result<Tracee> {
+pub fn launch(command: &[OsString], options: &Options, inbox: &Inbox) -> Result<Tracee> {
     let words = command.iter().map(|word| CString::new(word.as_bytes())).collect::<Result<Vec<_>, _>>()?;
-    let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).chain([std::ptr::null()]).collect();
+    let name = options.argv0.as_ref().map(|name| CString::new(name.as_bytes())).transpose()?;
+    let given = [name.as_ref().unwrap_or(&words[0])].into_iter().chain(&words[1..]);
+    let pointers: Vec<_> = given.map(|word| word.as_ptr()).chain([std::ptr::null()]).collect();
     let (mut wait_for_go, mut go) = std::io::pipe()?;
 
     // SAFETY: the child only makes system calls, and neither allocates nor takes a lock.
@@ -56,7 +62,10 @@ pub fn launch(command: &[OsString], inbox: &Inbox) -> Result<Tracee> {
                 libc::close(stream);
             }
             if is_traced {
-                libc::execvp(pointers[0], pointers.as_ptr());
+                if !super::filter::install() {
+                    libc::_exit(NO_SECCOMP.into());
+                }
+                libc::execvp(words[0].as_ptr(), pointers.as_ptr());
             }
             libc::_exit(Errno::last_raw())
         }

@@ -11,6 +11,7 @@ use nix::sys::ptrace;
 use nix::unistd::Pid;
 
 use super::SignalInfo;
+use crate::count::translate::layout::PAGE;
 use crate::profile::file::Ending;
 
 pub type Registers = libc::user_regs_struct;
@@ -35,6 +36,8 @@ pub enum Stop {
     Signal(i32),
     /// At the entry to or the exit from a system call.
     Syscall,
+    /// At the entry to the system call by which translated code calls on us; see `filter`.
+    Trapped,
     /// It has made a thread or a process.
     Spawned,
     Executed,
@@ -51,6 +54,7 @@ impl Stop {
             (0, signal) if signal == libc::SIGTRAP | 0x80 => Stop::Syscall,
             (0, signal) => Stop::Signal(signal),
             (libc::PTRACE_EVENT_EXIT, _) => Stop::Exiting,
+            (libc::PTRACE_EVENT_SECCOMP, _) => Stop::Trapped,
             (libc::PTRACE_EVENT_EXEC, _) => Stop::Executed,
             (libc::PTRACE_EVENT_STOP, libc::SIGTRAP) => Stop::Paused,
             (libc::PTRACE_EVENT_STOP, _) => Stop::Suspended,
@@ -111,7 +115,7 @@ impl Tracee {
         use ptrace::Options as O;
         let family = O::PTRACE_O_TRACECLONE | O::PTRACE_O_TRACEFORK | O::PTRACE_O_TRACEVFORK;
         let life = O::PTRACE_O_TRACEEXEC | O::PTRACE_O_TRACEEXIT | O::PTRACE_O_EXITKILL;
-        ptrace::seize(self.pid(), family | life | O::PTRACE_O_TRACESYSGOOD)
+        ptrace::seize(self.pid(), family | life | O::PTRACE_O_TRACESYSGOOD | O::PTRACE_O_TRACESECCOMP)
     }
 
     pub fn registers(self) -> Result<Registers> {
@@ -157,6 +161,32 @@ impl Tracee {
             // SAFETY: `tkill` takes no pointer.
             unsafe { libc::syscall(libc::SYS_tkill, self.0, signal) };
         }
+    }
+
+    /// Its limit on address space and how much of that it has taken, in bytes, if there is a limit.
+    pub fn address_space(self) -> Option<(u64, u64)> {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: the call only writes to a live local.
+        unsafe { libc::prlimit(self.0, libc::RLIMIT_AS, std::ptr::null(), &raw mut limit) };
+        let limit = Some(limit.rlim_cur).filter(|&limit| limit != libc::RLIM_INFINITY)?;
+        let pages: u64 = std::fs::read_to_string(self.file("statm")).ok()?.split(' ').next()?.parse().ok()?;
+        Some((limit, pages * PAGE))
+    }
+
+    /// Whether a setuid program that it runs gets its privileges.
+    pub fn may_gain_privileges(self) -> bool {
+        nix::unistd::geteuid().is_root() && !status_bit(&self.file("status"), "NoNewPrivs:", 0)
+    }
+
+    /// At `Stop::Trapped` it is inside a system call, whose end would be taken for the stop that is awaited next.
+    /// This brings it to that end.
+    pub fn finish_trap(self) -> Result<()> {
+        if self.signal_info()?.code() >> 8 == libc::PTRACE_EVENT_SECCOMP {
+            self.set_registers(Registers { orig_rax: u64::MAX, ..self.registers()? })?;
+            self.resume(Resume::ToSyscall)?;
+            self.peek()?;
+        }
+        Ok(())
     }
 
     /// Makes it pause before it runs another instruction.

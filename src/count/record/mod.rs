@@ -98,5 +98,6 @@ impl Record {
         }
         let functions = symbols.functions;
         Counts { command, notes: self.notes, objects, functions, blocks, processes: self.processes }
+            .without_unseen_arguments()
     }
 }

@@ -91,6 +91,11 @@ impl Space {
         self.suspect
     }
 
+    /// The address space that counting takes in it.
+    pub fn overhead(&self) -> u64 {
+        self.pool.bytes()
+    }
+
     pub fn runs_file(&self, inode: u64) -> bool {
         self.regions.has_inode(inode)
     }

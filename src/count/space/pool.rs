@@ -44,6 +44,11 @@ impl Pool {
         })
     }
 
+    /// The address space that it takes in the program.
+    pub fn bytes(&self) -> u64 {
+        self.file.metadata().map_or(0, |file| file.len())
+    }
+
     pub fn add_cache(&mut self, tracee: Tracee) -> Result<Shared> {
         self.add(tracee, cache::SIZE.into(), CODE)
     }
@@ -69,6 +74,7 @@ type Call<'a> = &'a dyn Fn(i64, &[u64]) -> Result<u64>;
 
 /// Lets `work` make system calls in a stopped thread, which is then put back as it was.
 fn with_calls<T>(tracee: Tracee, gadget: u64, work: impl FnOnce(Call) -> Result<T>) -> Result<T> {
+    tracee.finish_trap()?;
     let (registers, mask) = (tracee.registers()?, tracee.replace_mask(u64::MAX)?);
     let at_gadget = Registers { rip: gadget, ..registers };
     let result = work(&|number, arguments| call(tracee, at_gadget, number, arguments)).context(

@@ -98,7 +98,7 @@ impl Tracer {
         self.record.processes[thread.process].command =
             words.split_terminator('\0').map(Into::into).collect();
         ensure!(
-            !program::loses_privileges(&thread.id.file("exe")),
+            !program::loses_privileges(thread.id),
             "it is setuid or setgid, and tracing would take its privileges away"
         );
         if registers.cs != LONG_MODE {

@@ -17,17 +17,17 @@ use rustc_hash::FxHashMap;
 
 use self::supervise::Supervisor;
 use self::thread::{Goal, Thread};
-use super::kernel::{Inbox, Stop, Tracee, launch};
+use super::kernel::{Inbox, NO_SECCOMP, Stop, Tracee, launch};
 use super::record::Record;
-use super::{Outcome, program};
-use crate::profile::file::Ending;
+use super::{Options, Outcome, program};
+use crate::profile::file::{Ending, Process};
 
 /// Counts a command to its end. This takes over the calling process's signals and children.
-pub fn run(command: &[OsString]) -> Result<Outcome> {
+pub fn run(command: &[OsString], options: &Options) -> Result<Outcome> {
     let name = command.first().context("no command was given")?;
     program::check(name)?;
     let inbox = Inbox::open()?;
-    let root = launch(command, &inbox)?;
+    let root = launch(command, options, &inbox)?;
 
     let mut tracer = Tracer::new(root);
     let mut supervisor = Supervisor::new(inbox);
@@ -39,13 +39,27 @@ pub fn run(command: &[OsString]) -> Result<Outcome> {
     let Tracer { record, failure, has_started, .. } = tracer;
     match (has_started, &failure, record.processes[0].ending) {
         (false, Some(failure), _) => bail!("{failure}"),
+        (false, None, Ending::Exit(NO_SECCOMP)) => {
+            bail!("counting needs a seccomp filter, which this kernel or sandbox forbids")
+        }
         (false, None, Ending::Exit(error)) => {
             bail!("cannot run {}: {}", name.display(), Errno::from_raw(error.into()).desc())
         }
         _ => {}
     }
     let command = command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    Ok(Outcome { counts: record.finish(command), failure })
+    let counts = record.finish(command);
+    Ok(Outcome { warnings: counts.processes.iter().filter_map(warning).collect(), counts, failure })
+}
+
+fn warning(process: &Process) -> Option<String> {
+    const OUT_OF_TIME: Ending = Ending::Signal(libc::SIGXCPU as u8);
+    let what = match process.ending {
+        Ending::Unknown => process.incomplete.as_deref()?,
+        OUT_OF_TIME => "reached its limit on processor time, of which counting takes more; raise `ulimit -t`",
+        _ => return None,
+    };
+    Some(format!("{} (process {}) {what}", process.command.first().map_or("", String::as_str), process.pid))
 }
 
 struct Tracer {
@@ -109,6 +123,7 @@ impl Tracer {
         };
         let answered = match stop {
             Stop::Signal(signal) => self.on_signal(&mut thread, signal),
+            Stop::Trapped => self.on_trap(&mut thread),
             Stop::Syscall => self.on_syscall(&mut thread),
             Stop::Spawned => self.on_spawn(&mut thread),
             Stop::Executed => self.on_exec(&mut thread),
@@ -126,7 +141,7 @@ impl Tracer {
             self.on_birth(thread)?;
         }
         self.after_delivery(thread)?;
-        if stop == Stop::Paused && self.leaving.contains(&thread.process) && thread.can_leave()? {
+        if stop == Stop::Paused && self.leaving.contains(&thread.process) && thread.seat.is_some() {
             self.release(thread)?;
         }
         Ok(())

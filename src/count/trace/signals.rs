@@ -28,20 +28,15 @@ impl Tracer {
         let Some(seat) = &thread.seat else { return Ok(()) };
         let registers = thread.id.registers()?;
         let place = seat.locate(registers);
-        if signal == libc::SIGSTOP && thread.is_trapping(&registers) {
-            thread.trap_is_pending = false;
-            return self.on_trap(thread, &place);
-        }
         let mut info = thread.id.signal_info()?;
         let is_fault =
             info.code() > 0 && matches!(signal, libc::SIGILL | libc::SIGFPE | libc::SIGTRAP | libc::SIGSYS);
         let in_trap = |offset| (routines::TRAP..routines::END).contains(&offset);
         ensure!(
             !(is_fault && seat.offset(registers.rip).is_some_and(in_trap)),
-            "its sandbox forbids getpid, gettid or tgkill, which counting needs"
+            "its sandbox forbids getpid, which counting needs"
         );
         match (signal, info.code()) {
-            (libc::SIGSTOP, libc::SI_TKILL) if std::mem::take(&mut thread.trap_is_pending) => return Ok(()),
             (libc::SIGTRAP, libc::TRAP_TRACE) => return self.on_step(thread),
             // The kernel reports a step over a system call, here `int 0x80`, as a breakpoint.
             (libc::SIGTRAP, libc::TRAP_BRKPT) if matches!(thread.goal, Goal::Step { .. }) => {
@@ -66,7 +61,6 @@ impl Tracer {
         let now = thread.id.registers()?;
         let Some(Delivery { signal, mut translated, place }) = thread.delivery.take() else { return Ok(()) };
         if (now.rip, now.rsp) != (place.native.rip, place.native.rsp) {
-            thread.trap_is_pending |= thread.is_trapping(&translated);
             thread.seat()?.leave(&place, thread.id, &mut self.record)?;
             return thread.enter(now, &mut self.record);
         }
@@ -80,7 +74,13 @@ impl Tracer {
     }
 
     /// Translated code has called on us.
-    fn on_trap(&mut self, thread: &mut Thread, place: &Place) -> Result<()> {
+    pub(super) fn on_trap(&mut self, thread: &mut Thread) -> Result<()> {
+        let registers = thread.id.registers()?;
+        let seat = thread.seat.as_ref().filter(|seat| seat.offset(registers.rip) == Some(routines::TRAPPED));
+        let Some(place) = &seat.map(|seat| seat.locate(registers)) else {
+            // A filter of the program's own asks for a tracer. Without one, the call fails with ENOSYS.
+            return Ok(thread.id.set_registers(Registers { orig_rax: u64::MAX, ..registers })?);
+        };
         match place.position {
             Position::Inside { .. } => return self.before_syscall(thread, place),
             Position::Starting { block } => thread.seat()?.invalidate_block(block),

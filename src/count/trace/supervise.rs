@@ -67,7 +67,6 @@ impl Supervisor {
     fn observe_root(&mut self, id: Tracee, stop: Stop, tracer: &Tracer) {
         self.root_is_suspended = stop == Stop::Suspended;
         if let Stop::Signal(signal) = stop
-            && signal != libc::SIGSTOP
             && id.signal_info().is_ok_and(|info| info.sender() != Some(std::process::id() as i32))
         {
             // Our own copy is taken first, so that no delay of ours can make it look like a later signal.

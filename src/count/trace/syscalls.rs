@@ -41,7 +41,7 @@ fn opens_for_writing(flags: u64) -> bool {
     flags as i32 & libc::O_ACCMODE != libc::O_RDONLY
 }
 
-/// Whether a watched call is worth two more stops. Most only concern the program's data.
+/// Whether a watched call is worth one more stop. Most only concern the program's data.
 #[allow(non_upper_case_globals)]
 fn needs_result(space: &Space, number: i64, registers: &Registers) -> bool {
     let has = |argument: u64, flag: i32| argument as i32 & flag != 0;
@@ -89,7 +89,6 @@ impl Tracer {
     pub(super) fn before_syscall(&mut self, thread: &mut Thread, place: &Place) -> Result<()> {
         let registers = place.native;
         let (number, after) = (i64::from(registers.rax as u32), thread.seat()?.address(place.end));
-        let instruction = after - 2;
         let mut decline = |thread: &mut Thread, note| {
             self.record.note(note);
             thread.jump(Registers { rax: -libc::ENOSYS as u64, r11: registers.eflags, ..registers }, after)
@@ -109,11 +108,14 @@ impl Tracer {
                 )
             }
             _ => {
-                thread.jump(registers, instruction)?;
-                if needs_result(&thread.seat()?.space.borrow(), number, &registers) {
-                    thread.goal = Goal::EnterSyscall;
+                let may_run_out = matches!(number, SYS_mmap | SYS_mremap) && thread.id.address_space().is_some();
+                if may_run_out || needs_result(&thread.seat()?.space.borrow(), number, &registers) {
+                    thread.goal = Goal::LeaveSyscall(number);
                 }
-                Ok(())
+                // The thread is at the entry to the trap's call, which becomes the program's.
+                let (rax, r11) = (-libc::ENOSYS as u64, registers.eflags);
+                let entered = Registers { rip: after, rcx: after, orig_rax: registers.rax, rax, r11, ..registers };
+                Ok(thread.id.set_registers(entered)?)
             }
         }
     }
@@ -153,6 +155,10 @@ impl Tracer {
                 thread.seat()?.space.borrow_mut().suspect();
                 return Ok(());
             }
+            SYS_mmap | SYS_mremap if result as i64 == -i64::from(libc::ENOMEM) => {
+                return self
+                    .on_no_memory(thread, if number == SYS_mmap { rsi } else { rdx.saturating_sub(rsi) });
+            }
             SYS_mmap if succeeded => vec![pages(result, rsi)],
             SYS_mremap if succeeded => vec![pages(rdi, rsi), pages(result, rdx)],
             SYS_munmap if succeeded => vec![pages(rdi, rsi)],
@@ -167,6 +173,23 @@ impl Tracer {
                 "it remapped the memory that counting uses"
             );
             space.invalidate(&range);
+        }
+        Ok(())
+    }
+
+    /// A program may hide that an allocation failed. If it would have succeeded without us, the run is not the real one.
+    fn on_no_memory(&mut self, thread: &Thread, wanted: u64) -> Result<()> {
+        let Some((limit, taken)) = thread.id.address_space() else { return Ok(()) };
+        let ours = thread.seat()?.space.borrow().overhead();
+        let needed = taken.saturating_add(wanted);
+        if (limit..=limit.saturating_add(ours)).contains(&needed) {
+            let [limit, ours] = [limit, ours].map(|bytes| bytes >> 20);
+            let reason = format!(
+                "an allocation failed, because counting takes {ours} MB of an address space that is limited to \
+                 {limit} MB; raise that limit (ulimit -v)"
+            );
+            self.failure.get_or_insert(format!("counting broke {}: {reason}", self.name(thread.process)));
+            self.record.processes[thread.process].incomplete.get_or_insert(reason);
         }
         Ok(())
     }

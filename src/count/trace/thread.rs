@@ -10,7 +10,6 @@ use crate::count::cache::Place;
 use crate::count::kernel::{Registers, Resume, Stop, Tracee};
 use crate::count::record::Record;
 use crate::count::space::{Seat, Space};
-use crate::count::translate::routines;
 
 pub struct Thread {
     pub id: Tracee,
@@ -20,8 +19,6 @@ pub struct Thread {
     pub seat: Option<Seat>,
     pub goal: Goal,
     pub delivery: Option<Delivery>,
-    /// A signal handler overtook a trap, whose SIGSTOP is still to come.
-    pub trap_is_pending: bool,
 }
 
 /// What its next stop is expected to be.
@@ -30,7 +27,7 @@ pub enum Goal {
     Begin { at: u64, shared: Option<Rc<RefCell<Space>>>, suspect: bool },
     /// None in particular.
     Run,
-    /// The entry to a watched system call.
+    /// The entry to a watched system call that the kernel restarts.
     EnterSyscall,
     /// The exit from it.
     LeaveSyscall(i64),
@@ -44,7 +41,7 @@ pub enum Goal {
 
 impl Thread {
     pub fn new(id: Tracee, process: usize, goal: Goal) -> Thread {
-        Thread { id, process, seat: None, goal, delivery: None, trap_is_pending: false }
+        Thread { id, process, seat: None, goal, delivery: None }
     }
 
     pub fn seat(&self) -> Result<&Seat> {
@@ -64,16 +61,6 @@ impl Thread {
         Ok(self.id.resume(how)?)
     }
 
-    /// Whether the thread has just sent itself the signal of a trap.
-    pub fn is_trapping(&self, registers: &Registers) -> bool {
-        self.seat.as_ref().is_some_and(|seat| seat.offset(registers.rip) == Some(routines::TRAP_SENT))
-    }
-
-    /// Whether nothing of ours is under way that would outlast a detach.
-    pub fn can_leave(&self) -> Result<bool> {
-        Ok(self.seat.is_some() && !self.trap_is_pending && !self.is_trapping(&self.id.registers()?))
-    }
-
     /// Takes it out of the cache at `place`, and gives it the program's own registers.
     pub fn leave(&self, place: &Place, record: &mut Record) -> Result<()> {
         self.id.set_registers(place.native)?;
@@ -86,6 +73,7 @@ impl Thread {
         match seat.translation(native.rip, self.id, record)? {
             Some(code) => self.jump(native, code),
             None => {
+                self.id.finish_trap()?;
                 self.goal = Goal::Step { at: native.rip };
                 Ok(self.id.set_registers(Registers { gs_base: 0, orig_rax: u64::MAX, ..native })?)
             }

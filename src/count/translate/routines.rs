@@ -1,12 +1,9 @@
 //! The code that every cache starts with.
-//!
-//! A thread calls on the tracer by sending itself SIGSTOP, which the tracer swallows. `int3` would
-//! be simpler, but where a program blocks or ignores SIGTRAP, as `pthread_create` does, the kernel
-//! would unblock it and reset its handler.
 
-use super::assembler::{Assembler, JRCXZ, Position, RAX, RCX};
+use super::assembler::{Assembler, Position, RAX, RCX};
 use super::indirect::RETURN_SITE;
 use super::layout::area;
+use crate::count::kernel::TRAP_MARK;
 
 /// Dispatches a return that its landing did not expect.
 pub(super) const STRAY_RETURN: u32 = 32;
@@ -15,12 +12,13 @@ pub const GADGET: u32 = 120;
 pub const TRAP: u32 = 128;
 /// From here to `END`, `TRAP_REGISTERS` are in their trap spill slots.
 pub const TRAP_SAVED: u32 = TRAP + 9 * TRAP_REGISTERS.len() as u32;
-/// Just after the system call that sends the signal.
-pub const TRAP_SENT: u32 = TRAP_SAVED + 30;
+/// Just after the system call at which the thread stops.
+pub const TRAPPED: u32 = TRAP_SAVED + 17;
 pub const END: u32 = 256;
 
-/// rax, rcx, rdx, rsi, rdi and r11.
-pub const TRAP_REGISTERS: [u8; 6] = [0, 1, 2, 6, 7, 11];
+const RDI: u8 = 7;
+const R11: u8 = 11;
+pub const TRAP_REGISTERS: [u8; 4] = [RAX, RCX, RDI, R11];
 /// `syscall` and an empty string: what the tracer needs to make calls in the program's name.
 pub const SYSCALL_GADGET: [u8; 3] = [0x0f, 0x05, 0];
 
@@ -47,23 +45,12 @@ impl Assembler {
         for register in TRAP_REGISTERS {
             self.store(area::trap_spill(register), register);
         }
-        self.system_call(libc::SYS_getpid);
-        self.bytes(&[0x89, 0xc7]); // mov edi, eax
-        self.system_call(libc::SYS_gettid);
-        self.bytes(&[0x89, 0xc6]); // mov esi, eax
-        self.bytes(&[0xba, libc::SIGSTOP as u8, 0, 0, 0]); // mov edx, SIGSTOP
-        self.system_call(libc::SYS_tgkill);
-        assert_eq!(self.here(), TRAP_SENT);
-        // The thread gets here only if a SIGCONT cancelled the signal, or a sandbox refused it.
-        self.bytes(&[0x89, 0xc1]); // mov ecx, eax
-        self.bytes(&[JRCXZ, TRAP_SAVED.wrapping_sub(self.here() + 2) as u8]);
-        self.bytes(&[0x0f, 0x0b]); // ud2
-    }
-
-    fn system_call(&mut self, number: libc::c_long) {
-        self.bytes(&[0xb8]); // mov eax, number
-        self.word(number as u32);
+        self.set(RDI, TRAP_MARK);
+        self.bytes(&[0xb8, libc::SYS_getpid as u8, 0, 0, 0]); // mov eax, …
         self.bytes(&[0x0f, 0x05]);
+        assert_eq!(self.here(), TRAPPED);
+        // The thread gets here only if a sandbox refused the call.
+        self.bytes(&[0x0f, 0x0b]); // ud2
     }
 
     fn pad_to(&mut self, offset: u32) {

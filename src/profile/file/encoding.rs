@@ -87,7 +87,7 @@ fn body(mut input: impl BufRead) -> Result<Counts> {
     let (counts, rest) = postcard::take_from_bytes::<Counts>(&bytes)?;
     ensure!(rest.is_empty() && input.fill_buf()?.is_empty(), "more bytes follow its end");
     ensure!(counts.is_consistent(), "its tables disagree");
-    Ok(counts)
+    Ok(counts.without_unseen_arguments())
 }
 
 #[cfg(test)]

@@ -73,7 +73,7 @@ pub struct Process {
     pub pid: u32,
     /// An index into `Counts::processes`.
     pub parent: Option<usize>,
-    /// The arguments of the last program that it ran.
+    /// The name of the last program that it ran. Only the command itself has its arguments too.
     pub command: Vec<String>,
     /// That program, as an index into `Counts::objects`.
     pub program: Option<usize>,
@@ -103,6 +103,13 @@ impl fmt::Display for Ending {
 }
 
 impl Counts {
+    /// Arguments that the user never typed may hold secrets. Older files have them.
+    pub fn without_unseen_arguments(mut self) -> Counts {
+        let others = self.processes.iter_mut().filter(|process| process.command != self.command);
+        others.for_each(|process| process.command.truncate(1));
+        self
+    }
+
     /// The process that the command started as.
     pub fn root(&self) -> &Process {
         &self.processes[0]

@@ -53,7 +53,8 @@ fn a_sandbox_that_forbids_what_counting_needs_is_named() {
         (libc::SYS_ptrace, "ptrace"),
         (libc::SYS_memfd_create, "memfd_create"),
         (libc::SYS_mremap, "mremap"),
-        (libc::SYS_tgkill, "tgkill"),
+        (libc::SYS_seccomp, "seccomp"),
+        (libc::SYS_getpid, "getpid"),
     ];
     for (number, name) in calls {
         assert_refused(&lab, &[&["./forbid", &number.to_string()], &COUNT, &["echo", "ran"]], name);
