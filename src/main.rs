@@ -19,6 +19,7 @@ mod profile;
 mod report;
 #[cfg(test)]
 mod testing;
+mod text;
 mod ti;
 mod toolchain;
 mod weigh;

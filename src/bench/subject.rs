@@ -144,8 +144,16 @@ impl Project {
             command.env("LDFLAGS", flags.trim_end());
         }
         // `make` does not notice new flags, but it links a product that looks out of date.
-        let _ = std::fs::File::open(&self.product).and_then(|file| file.set_modified(long_ago()));
-        process::output(&mut command, None).context("the build failed")?;
+        let date = || self.product.metadata().and_then(|found| found.modified()).ok();
+        let set_date = |date| _ = std::fs::File::open(&self.product).and_then(|file| file.set_modified(date));
+        let own_date = date();
+        let _deferral = interrupt::defer();
+        set_date(long_ago());
+        let built = process::output(&mut command, None);
+        if let Some(own_date) = own_date.filter(|_| date() == Some(long_ago())) {
+            set_date(own_date);
+        }
+        built.context("the build failed")?;
         let copied = std::fs::copy(&self.product, copy).map(drop);
         copied.with_context(|| format!("`{}` did not make {}", self.command, self.product.display()))
     }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use elsa::sync::FrozenVec;
-use object::read::archive::{ArchiveFile, ArchiveMember};
 use object::{FileKind, Object as _, ObjectSection, ObjectSymbol, elf};
 use rayon::prelude::*;
 
+use super::archive::{self, Content, Member};
 use super::functions::Naming;
 use super::{Elf, LE, Object, display_name, text};
 use crate::isa::Architecture;
@@ -114,34 +114,37 @@ impl File {
         if kind(self.bytes()) != Some(Kind::Archive) {
             return vec![read(self.name.clone(), self.path.as_deref(), self.bytes(), self.naming)];
         }
-        let damaged = |error| damaged(&self.name, "archive", error);
-        let members: Vec<_> = match ArchiveFile::parse(self.bytes()) {
-            Ok(archive) => archive.members().collect(),
-            Err(error) => return vec![Err(damaged(error.into()))],
-        };
-        members
+        archive::members(self.bytes())
             .into_par_iter()
-            .map(|member| self.member(&member.map_err(|error| damaged(error.into()))?))
+            .map(|member| self.member(&member.map_err(|error| damaged(&self.name, "archive", error))?))
             .filter_map(Result::transpose)
             .collect()
     }
 
-    fn member<'a>(&'a self, member: &ArchiveMember<'a>) -> Result<Option<Object<'a>>> {
-        let name = format!("{}({})", self.name, text(member.name()));
-        let (path, bytes) = if member.is_thin() {
-            let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-            let path = folder.join(&*text(member.name()));
-            let bytes = map(&path).map_err(|error| {
-                anyhow!("{name}: cannot read {}: {error}; a thin archive needs its objects", path.display())
-            })?;
-            (Some(path), self.thin_members.keep(bytes))
-        } else {
-            let bytes = member.data(self.bytes()).map_err(|error| damaged(&name, "archive", error.into()))?;
-            (self.path.clone(), bytes)
+    fn member<'a>(&'a self, member: &Member<'a>) -> Result<Option<Object<'a>>> {
+        let mut name = format!("{}({})", self.name, text(member.name));
+        let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let outside = folder.join(&*text(member.name));
+        let open = |name: &str| {
+            map(&outside).map(|bytes| self.thin_members.keep(bytes)).map_err(|error| {
+                anyhow!(
+                    "{name}: cannot read {}: {error}; a thin archive needs its objects",
+                    outside.display()
+                )
+            })
         };
-        let is_object_by_name = member.name().ends_with(b".o");
-        (is_binary(bytes) || is_object_by_name)
-            .then(|| read(name, path.as_deref(), bytes, self.naming))
+        let (path, own_name, bytes) = match member.content {
+            Content::Here(bytes) => (self.path.as_deref(), member.name, bytes),
+            Content::Elsewhere => (Some(&*outside), member.name, open(&name)?),
+            Content::Nested(offset) => {
+                let nested = archive::member_at(open(&name)?, offset);
+                let (own_name, bytes) = nested.map_err(|error| damaged(&name, "archive", error))?;
+                name = format!("{}({}({}))", self.name, text(member.name), text(own_name));
+                (Some(&*outside), own_name, bytes)
+            }
+        };
+        (is_binary(bytes) || own_name.ends_with(b".o"))
+            .then(|| read(name, path, bytes, self.naming))
             .transpose()
     }
 }

@@ -3,6 +3,7 @@
 //! Whatever the kind of file, the rest of the program sees a linked image: an unlinked object is
 //! given addresses and has its relocations applied, to code, tables and debug information alike.
 
+mod archive;
 mod debug;
 mod file;
 mod functions;

@@ -94,7 +94,7 @@ impl Reading {
             here.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
         };
         let Some(path) = self.config.clone().or_else(nearest) else { return Ok(Config::default()) };
-        let text = inputs::text::read(&path)?;
+        let text = crate::text::read(&path)?;
         if self.verbose {
             announce(&path.display().to_string());
         }

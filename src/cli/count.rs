@@ -1,16 +1,16 @@
 //! The `count` command.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::output::{tell, warn, write_whole};
 use crate::count::{self, Outcome};
 use crate::profile::file::Ending;
 
-const COUNTING_FAILED: u8 = 125;
+pub const COUNTING_FAILED: u8 = 125;
 
 /// Run a program and count its blocks and branches, libraries and child processes included
 ///
@@ -48,7 +48,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn record(args: &Args) -> Result<Ending> {
-    check_writable(&args.output).with_context(|| format!("cannot write {}", args.output.display()))?;
     let Outcome { counts, failure, warnings } =
         count::run(&args.command, &count::Options { argv0: args.argv0.clone() })?;
     write_whole(&args.output, &counts.to_bytes()?)?;
@@ -57,16 +56,4 @@ fn record(args: &Args) -> Result<Ending> {
     }
     warnings.iter().for_each(|warning| warn(warning));
     Ok(counts.root().ending)
-}
-
-/// Finds out before the run, which may be long, that its counts would be lost.
-fn check_writable(path: &Path) -> Result<()> {
-    ensure!(!path.is_dir(), "it is a folder");
-    if path.metadata().is_ok_and(|found| !found.is_file()) {
-        return Ok(());
-    }
-    let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    tempfile::tempfile_in(target.parent().unwrap_or(&target))
-        .map_err(|error| std::io::Error::from(error.kind()))?;
-    Ok(())
 }

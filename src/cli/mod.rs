@@ -1,11 +1,14 @@
 //! Arguments, wiring and exit codes.
 
 mod bench;
+mod bundle;
 mod compare;
 mod config;
 mod count;
 mod cpu;
+mod destination;
 mod gate;
+mod guard;
 mod loopdiff;
 mod loops;
 mod manual;
@@ -17,7 +20,7 @@ mod weigh;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 const BAD_INPUT: u8 = 2;
 
@@ -60,8 +63,18 @@ fn is_command(word: &std::ffi::OsStr) -> bool {
 }
 
 pub fn run() -> ExitCode {
-    let cli = Cli::parse_from(loopdiff::respell(std::env::args_os()));
-    let outcome = match cli.command {
+    let matches = Cli::command().get_matches_from(loopdiff::respell(std::env::args_os()));
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let failure =
+        if matches!(cli.command, Some(Command::Count(_))) { count::COUNTING_FAILED } else { BAD_INPUT };
+    guard::check_outputs(&matches).and_then(|()| dispatch(cli)).unwrap_or_else(|error| {
+        output::tell("error", &format!("{error:#}"));
+        ExitCode::from(failure)
+    })
+}
+
+fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
+    match cli.command {
         None => compare::run(cli.compare),
         Some(Command::Loops(args)) => loops::run(args),
         Some(Command::Count(args)) => count::run(args),
@@ -71,9 +84,5 @@ pub fn run() -> ExitCode {
         Some(Command::Cpu(args)) => cpu::run(args),
         Some(Command::Completions(args)) => manual::completions(args, Cli::command()),
         Some(Command::Man(args)) => manual::man_page(args, Cli::command()),
-    };
-    outcome.unwrap_or_else(|error| {
-        output::tell("error", &format!("{error:#}"));
-        ExitCode::from(BAD_INPUT)
-    })
+    }
 }

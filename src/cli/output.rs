@@ -18,29 +18,23 @@ impl Output {
     pub fn write(&self, report: &str) -> Result<()> {
         match &self.output {
             Some(path) => write_whole(path, report.as_bytes()),
-            None => match std::io::stdout().lock().write_all(report.as_bytes()) {
-                Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-                written => written.context("cannot write to standard output"),
-            },
+            None => {
+                match std::io::stdout().write_all(report.as_bytes()).and_then(|()| std::io::stdout().flush())
+                {
+                    Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+                    written => written.context("cannot write to standard output"),
+                }
+            }
         }
     }
 }
 
 /// Writes a file whole or not at all.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> std::io::Result<()> {
-        // Renaming would replace a device or pipe, such as /dev/null, instead of feeding it.
-        if path.metadata().is_ok_and(|found| !found.is_file()) {
-            return std::fs::write(path, bytes);
-        }
-        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = target.parent().unwrap_or(&target);
-        let mut draft = tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))?;
-        draft.write_all(bytes)?;
-        draft.persist(&target)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    match super::destination::write(path, bytes) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.with_context(|| format!("cannot write {}", path.display())),
+    }
 }
 
 pub fn warn(message: &str) {

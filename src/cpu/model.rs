@@ -137,13 +137,9 @@ impl Model {
 
     fn read(path: &Path) -> Result<Model> {
         let read = || {
-            let mut bytes = Vec::new();
-            std::io::copy(
-                &mut std::io::Read::take(std::fs::File::open(path)?, LARGEST_FILE + 1),
-                &mut bytes,
-            )?;
-            ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than {} MB", LARGEST_FILE >> 20);
-            let text = String::from_utf8_lossy(&bytes);
+            let mut source = std::io::Read::take(std::fs::File::open(path)?, LARGEST_FILE + 1);
+            let text = crate::text::string(&mut source)?;
+            ensure!(source.limit() > 0, "it is larger than {} MB", LARGEST_FILE >> 20);
             let layer = file::parse(&text)?;
             let missing = || file::fault(&text, 0, "`base` must name a built-in model");
             let base = layer.base.as_ref().ok_or_else(missing)?;

@@ -25,7 +25,7 @@ struct Envelope {
 
 fn parse<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let shown = path.display();
-    serde_json::from_str(&super::text::read(path)?).with_context(|| {
+    serde_json::from_str(&crate::text::read(path)?).with_context(|| {
         format!("{shown} is not a whole report of `cyclediff loops --format json`; save it again")
     })
 }

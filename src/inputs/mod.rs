@@ -3,7 +3,6 @@
 mod baseline;
 mod listings;
 mod machine_code;
-pub mod text;
 mod walk;
 
 use std::path::PathBuf;

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Options, text};
-use crate::binary;
+use super::Options;
 use crate::ti::{self, Listing, Target};
+use crate::{binary, text};
 
 const HOW_TO_BUILD: &str = "for source files: say how to build them, with --old and --new or with --cc";
 

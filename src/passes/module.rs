@@ -8,10 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::opt::{Opt, Version};
-use crate::toolchain::{CompileLine, Family, Recipe, as_operand, process};
-
-const CPP_EXTENSIONS: [&str; 5] = ["cc", "cpp", "cxx", "c++", "C"];
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+use crate::toolchain::{CompileLine, Family, Language, Recipe, as_operand, process};
 
 /// A file of IR.
 #[derive(Clone, Debug)]
@@ -35,20 +32,23 @@ pub struct Tools {
 }
 
 impl Tools {
-    /// Fills in whichever of the two the user left out, from the other or from the first input.
+    /// Fills in whichever of the two the user left out, from the other or from the first input. Where
+    /// neither decides, an `opt` that `suits` is preferred.
     pub fn choose(
         opt: Option<&Path>,
         compiler: Option<&CompileLine>,
         input: &Path,
         timeout: Duration,
+        suits: fn(&Opt) -> bool,
     ) -> Result<Self> {
         let opt = match (opt, compiler) {
             (Some(path), _) => Opt::at(path, timeout)?,
             (None, Some(compiler)) => Opt::matching(compiler, timeout)?,
             (None, None) => {
-                let producer = if is_ir(input) { Version::find(&read(input)?) } else { None };
+                let producer =
+                    if is_ir(input) { Version::find(&crate::text::bytes(&*read(input)?)?) } else { None };
                 let own = producer.and_then(|version| Opt::of_version(version.major, None, timeout));
-                own.map_or_else(|| Opt::newest(timeout), Ok)?
+                own.map_or_else(|| Opt::newest(timeout, suits), Ok)?
             }
         };
         let is_compiler_given = compiler.is_some();
@@ -80,10 +80,7 @@ impl Tools {
             }
             Some((line, Family::Clang)) => {
                 let line = line.without_outputs();
-                let is_cpp = inputs
-                    .iter()
-                    .filter_map(|input| input.extension())
-                    .any(|found| CPP_EXTENSIONS.iter().any(|cpp| found == *cpp));
+                let is_cpp = inputs.iter().any(|input| Language::of(input) == Some(Language::Cpp));
                 let line = line.plus(["-fno-lto", "-Xclang", "-disable-llvm-passes", "-x", "ir"]);
                 Ok(line.plus(is_cpp.then_some("-lstdc++")))
             }
@@ -104,12 +101,13 @@ impl Tools {
         let bytes = read(input)?;
         if is_ir(input) {
             let mut path = as_operand(input);
-            // LLVM would refuse it.
-            if let Some(text) = bytes.strip_prefix(BYTE_ORDER_MARK) {
+            // LLVM would refuse a byte-order mark.
+            let text = crate::text::bytes(&*bytes)?;
+            if text != bytes {
                 path = stem.with_extension("ll");
-                std::fs::write(&path, text)?;
+                std::fs::write(&path, &text)?;
             }
-            return Ok(Module { name, path, producer: Version::find(&bytes), llvm_options });
+            return Ok(Module { name, path, producer: Version::find(&text), llvm_options });
         }
         let Opt { name: opt, version, .. } = &self.opt;
         let compiler = self.compiler.as_ref().with_context(|| {
@@ -156,7 +154,7 @@ pub fn compile(line: &CompileLine, source: &Path, output: &Path) -> Result<proce
 }
 
 pub fn is_ir(path: &Path) -> bool {
-    path.extension().is_some_and(|found| found == "ll" || found == "bc")
+    Language::of(path) == Some(Language::Ir)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

@@ -96,14 +96,16 @@ impl Opt {
         names.filter_map(|name| Opt::at(name.as_ref(), timeout).ok()).find(|opt| opt.version.major == major)
     }
 
-    /// The newest `opt` on the `PATH`, since each version reads the IR of those before it.
-    pub fn newest(timeout: Duration) -> Result<Opt> {
+    /// The newest `opt` on the `PATH` that `suits`, or else the newest. Each reads the IR of those before it.
+    pub fn newest(timeout: Duration, suits: fn(&Opt) -> bool) -> Result<Opt> {
         let files = search_path().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
         let numbered =
             files.filter_map(|file| file.file_name().to_str()?.strip_prefix("opt-")?.parse::<u32>().ok());
-        let names = numbered.max().map(|major| format!("opt-{major}")).into_iter().chain(["opt".into()]);
-        let found =
-            names.filter_map(|name| Opt::at(name.as_ref(), timeout).ok()).max_by_key(|opt| opt.version);
+        let majors: std::collections::BTreeSet<_> = numbered.collect();
+        let names = majors.iter().map(|major| format!("opt-{major}")).chain(["opt".into()]);
+        let found = names
+            .filter_map(|name| Opt::at(name.as_ref(), timeout).ok())
+            .max_by_key(|opt| (suits(opt), opt.version));
         found.with_context(|| {
             format!("cannot find `opt`; install LLVM {OLDEST} or later, or give its path with --opt")
         })

@@ -61,7 +61,7 @@ impl Sources {
 pub(super) fn read_lines(path: &Path) -> Option<Vec<String>> {
     // The path comes out of a build's files, and could name a pipe or a device.
     path.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_FILE)?;
-    let bytes = std::fs::read(path).ok()?;
+    let text = crate::text::read(path).ok()?;
     let tidy = |line: &str| line.trim_end().replace('\t', "    ").chars().take(WIDEST_LINE).collect();
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(tidy).collect())
+    Some(text.lines().map(tidy).collect())
 }

@@ -9,6 +9,8 @@ enum Place {
     /// After a heading that is not a function's.
     #[default]
     UnderHeading,
+    /// After the row of stars that opens a box.
+    InHeading,
     InFunctionBox,
     InCode,
     BetweenFunctions,
@@ -29,7 +31,7 @@ impl Ending {
             self.marks_branches |=
                 self.has_options && comment.trim_ascii_start().starts_with(b"Regs Modified");
         } else if comment.starts_with(b"****") {
-            self.place = Place::UnderHeading;
+            self.place = if self.place == Place::InHeading { Place::UnderHeading } else { Place::InHeading };
         }
     }
 
@@ -65,6 +67,7 @@ impl Ending {
     pub fn cut(&self) -> Option<&'static str> {
         match self.place {
             Place::InFunctionBox | Place::InCode if self.marks_branches => Some("inside a function"),
+            Place::InHeading if self.marks_branches || self.has_debug_information => Some("in a heading"),
             Place::BetweenFunctions if self.has_debug_information => Some("before its closing tables"),
             _ => None,
         }

@@ -197,6 +197,9 @@ impl Reader {
         if contains(line, b"; CALL OCCURS") {
             self.ending.branch(false);
         }
+        if self.function.is_none() && line.ends_with(b"DW_TAG_compile_unit") {
+            self.ending.debug_information();
+        }
         self.in_loop_tag = line.ends_with(b"DW_TAG_TI_loop") || line.ends_with(b"DW_TAG_loop");
         if self.in_loop_tag {
             self.tags.push(Tag::default());

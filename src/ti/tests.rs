@@ -155,7 +155,12 @@ fn a_listing_is_whole_only_where_the_compiler_would_stop() {
     let warnings =
         |end: &str| listing(format!("{unit};*****\n;* FUNCTION NAME: f *\n{end}").as_bytes()).warnings;
     assert_eq!(warnings("  ; BRANCH OCCURS {B3}\n").len(), 1);
-    assert_eq!(warnings("  ; BRANCH OCCURS {B3}\n;*****\n;* TYPE INFORMATION *\n").len(), 0);
+    assert_eq!(warnings("  ; BRANCH OCCURS {B3}\n;*****\n;* TYPE INFORMATION *\n;*****\n").len(), 0);
+    assert_eq!(warnings("  ; BRANCH OCCURS {B3}\n;*****\n;* FUNCTION N").len(), 1);
+    for end in ["", ";*****\n"] {
+        let before_any_function = format!("$C$DW$CU\t.dwtag  DW_TAG_compile_unit\n{end}");
+        assert_eq!(listing(before_any_function.as_bytes()).warnings.len(), 1, "{end}");
+    }
 }
 
 proptest! {

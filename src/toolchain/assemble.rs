@@ -22,13 +22,13 @@ const IGNORED_DIRECTIVES: [&str; 3] = [".addrsig", ".addrsig_sym", ".cg_profile"
 /// Gives the path of an object in `folder`.
 pub fn assemble(source: &Path, folder: &Path) -> Result<PathBuf> {
     let name = source.display().to_string();
-    let text = std::fs::read(source).with_context(|| format!("cannot read {name}"))?;
+    let text = std::fs::File::open(source).and_then(crate::text::bytes);
+    let text = text.with_context(|| format!("cannot read {name}"))?;
     let macros = IGNORED_DIRECTIVES.map(|directive| format!(".macro {directive} rest:vararg\n.endm\n"));
     // The line marker keeps the assembler's messages on the user's file and lines.
     let prelude = format!("{}# 1 {name:?}\n", macros.concat());
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
     let (copy, object) = (folder.join("copy.s"), folder.join("copy.o"));
-    std::fs::write(&copy, [prelude.as_bytes(), text, b"\n"].concat())?;
+    std::fs::write(&copy, [prelude.as_bytes(), &text, b"\n"].concat())?;
 
     let mut failures = Vec::new();
     for assembler in ASSEMBLERS {

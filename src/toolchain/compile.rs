@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::{CompileLine, Family, Linkable, process, rust};
+use super::{CompileLine, Family, Language, Linkable, process, rust};
 
 /// How to build one side.
 #[derive(Clone, Debug)]
@@ -67,6 +67,11 @@ impl Recipe {
             let compiled = self.compile_one(source, object, folder);
             compiled.with_context(|| format!("cannot compile {}", source.display()))
         };
+        // A Fortran source needs the modules of those before it.
+        if self.sources.iter().any(|source| Language::of(source) == Some(Language::Fortran)) {
+            self.sources.iter().zip(&objects).try_for_each(compile)?;
+            return Ok(objects);
+        }
         // Collected first, so that the error is that of the first source whichever thread is quickest.
         let outcomes: Vec<_> = self.sources.par_iter().zip(&objects).map(compile).collect();
         outcomes.into_iter().collect::<Result<()>>()?;
@@ -74,7 +79,7 @@ impl Recipe {
     }
 
     fn compile_one(&self, source: &Path, object: &Path, folder: &Path) -> Result<()> {
-        let line = self.line.without_outputs();
+        let line = self.line.confined(source, folder);
         let line = match line.family()? {
             Family::Rustc => return rust::object(self, source, object, folder),
             Family::Gcc => line.plus(["-g", "-c"]),

@@ -1,12 +1,14 @@
 //! A compiler and its flags, split into words and never given to a shell.
 
+use std::path::Path;
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::process;
+use super::flags::{self, Flag, Language};
+use super::{outputs, process};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
@@ -31,7 +33,9 @@ impl std::str::FromStr for CompileLine {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        CompileLine::new(shell_words::split(text).context("a quote is not closed")?)
+        let words = shell_words::split(text).context("a quote is not closed")?;
+        let is_rustc = words.first().is_some_and(|program| program.contains("rustc"));
+        CompileLine::new(flags::expand(&words, if is_rustc { Family::Rustc } else { Family::Gcc }))
     }
 }
 
@@ -92,6 +96,7 @@ impl CompileLine {
     pub fn command(&self) -> Command {
         let mut command = process::command(&self.words[0]);
         command.args(&self.words[1..]);
+        outputs::VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         command
     }
 
@@ -121,16 +126,23 @@ impl CompileLine {
 
     /// The line without the flags that write files, which come along when it is copied from a build log.
     pub fn without_outputs(&self) -> Self {
-        let mut kept = Vec::new();
-        let mut flags = self.flags().iter();
-        while let Some(flag) = flags.next() {
-            match flag.as_str() {
-                "-c" | "-S" | "-MD" | "-MMD" | "-MP" => {}
-                "-o" | "-MF" | "-MT" | "-MQ" => _ = flags.next(),
-                _ => kept.push(flag),
-            }
-        }
-        self.with_flags(kept)
+        self.with_flags(flags::words(outputs::remove(self.parsed(), self.dialect())))
+    }
+
+    /// Each flag with its value.
+    pub fn parsed(&self) -> Vec<Flag> {
+        flags::parse(self.flags(), self.dialect())
+    }
+
+    /// A compiler that is missing gets its error when it is run.
+    fn dialect(&self) -> Family {
+        self.family().unwrap_or(Family::Gcc)
+    }
+
+    /// The line for `source`, with the files that its compiler writes unasked sent to `folder`.
+    pub fn confined(&self, source: &Path, folder: &Path) -> Self {
+        let is_fortran = Language::of(source) == Some(Language::Fortran);
+        self.without_outputs().plus(is_fortran.then(|| format!("-J{}", folder.display())))
     }
 
     pub(super) fn links_statically(&self) -> bool {
@@ -167,11 +179,8 @@ mod tests {
     }
 
     #[test]
-    fn outputs_are_dropped_and_wrappers_kept() {
-        assert_eq!(
-            line("ccache gcc -c -march=x -o a.o -lm").without_outputs().to_string(),
-            "ccache gcc -march=x -lm"
-        );
+    fn a_wrapper_is_part_of_the_compiler() {
+        assert_eq!(line("ccache gcc -c -lm").with_flags(["-O2"]).to_string(), "ccache gcc -O2");
     }
 
     #[test]

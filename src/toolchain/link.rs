@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::{CompileLine, Family, process};
+use super::{CompileLine, Family, Flag, Language, flags, process};
 
 /// Objects, and the command that links them.
 #[derive(Clone, Debug)]
@@ -28,10 +28,10 @@ impl Linkable {
             Family::Clang => line.without_outputs().plus(["-g", "-Qunused-arguments"]),
             Family::Gcc | Family::Rustc => line.without_outputs().plus(["-g"]),
         };
-        let (before, mut libraries) = split_at_libraries(line.flags());
+        let (before, mut libraries) = split_at_libraries(line.parsed());
         if !line.flags().iter().any(|flag| flag == "-nostdlib" || flag == "-nodefaultlibs") {
             let links_cpp = line.words().iter().any(|word| word.contains("++") && !word.starts_with('-'));
-            if !links_cpp && sources.iter().any(|source| is_cpp(source)) {
+            if !links_cpp && sources.iter().any(|source| Language::of(source) == Some(Language::Cpp)) {
                 libraries.push("-lstdc++".into());
             }
             libraries.push("-lm".into());
@@ -75,32 +75,16 @@ impl Linkable {
     }
 }
 
-fn is_cpp(source: &Path) -> bool {
-    source
-        .extension()
-        .is_some_and(|found| ["cc", "cpp", "cxx", "c++", "C", "ii"].iter().any(|cpp| found == *cpp))
-}
-
 /// Parts the flags at the first library, keeping their order: `-Wl,-Bstatic -lz` depends on it.
-fn split_at_libraries(flags: &[String]) -> (Vec<String>, Vec<String>) {
-    let (mut before, mut after) = (Vec::new(), Vec::new());
-    let mut flags = flags.iter();
-    while let Some(flag) = flags.next() {
-        let is_archive = !flag.starts_with('-') && (flag.ends_with(".a") || flag.contains(".so"));
-        let is_for_linker = flag.starts_with("-l") || flag.starts_with("-Wl,") || flag == "-Xlinker";
-        let list = if !after.is_empty() || is_archive || is_for_linker { &mut after } else { &mut before };
-        match flag.as_str() {
-            // `-x c++` would have the objects compiled as source.
-            "-x" => _ = flags.next(),
-            joined if joined.starts_with("-x") => {}
-            "-mllvm" | "-Xclang" | "-I" | "-L" | "-D" | "-include" | "-isystem" => {
-                list.push(flag.clone());
-                list.extend(flags.next().cloned());
-            }
-            _ => list.push(flag.clone()),
-        }
-    }
-    (before, after)
+fn split_at_libraries(mut flags: Vec<Flag>) -> (Vec<String>, Vec<String>) {
+    // `-x c++` would have the objects compiled as source.
+    flags.retain(|flag| flag.value("-x").is_none());
+    let is_library = |flag: &Flag| {
+        flag.file().is_some()
+            || ["-l", "-Wl,", "-Xlinker"].iter().any(|start| flag.first().starts_with(start))
+    };
+    let after = flags.split_off(flags.iter().position(is_library).unwrap_or(flags.len()));
+    (flags::words(flags), flags::words(after))
 }
 
 #[cfg(test)]
@@ -110,7 +94,7 @@ mod tests {
     #[test]
     fn libraries_follow_the_objects_and_a_flag_keeps_its_value() {
         let line: CompileLine = "cc -x c -mllvm -loop-flag -O2 -Wl,-Bstatic -lz -flto".parse().unwrap();
-        let (before, after) = split_at_libraries(line.flags());
+        let (before, after) = split_at_libraries(line.parsed());
         assert_eq!(before, ["-mllvm", "-loop-flag", "-O2"]);
         assert_eq!(after, ["-Wl,-Bstatic", "-lz", "-flto"]);
     }

@@ -135,6 +135,7 @@ pub fn run(command: &mut Command, timeout: Option<Duration>) -> Result<Finished>
     registry().remove_child(id);
     ensure!(!registry().stops_processes(), "interrupted");
     let ending = timed_out.unwrap_or(Ending::Exited(status?));
+    super::scratch::ensure_room(&stdout, !matches!(ending, Ending::Exited(status) if status.success()))?;
     Ok(Finished { ending, seconds, stdout: Captured(stdout), stderr: Captured(stderr) })
 }
 

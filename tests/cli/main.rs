@@ -12,6 +12,9 @@ mod count;
 
 mod cpu;
 
+#[cfg(unix)]
+mod files;
+
 mod layers;
 
 mod listings;

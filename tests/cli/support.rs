@@ -87,6 +87,16 @@ impl Folder {
         std::fs::write(self.path(name), content).unwrap();
     }
 
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Everything in it, with the content of each file.
+    pub fn files(&self) -> std::collections::BTreeMap<PathBuf, Vec<u8>> {
+        let paths = walkdir::WalkDir::new(self.0.path()).into_iter().map(|entry| entry.unwrap().into_path());
+        paths.map(|path| (path.clone(), std::fs::read(path).unwrap_or_default())).collect()
+    }
+
     /// The program with these arguments, split at blanks.
     pub fn run(&self, arguments: &str) -> assert_cmd::Command {
         let mut command = cyclediff();

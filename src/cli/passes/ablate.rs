@@ -55,7 +55,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let runs = args.run || args.bench;
     ensure!(runs || args.running.arguments.is_empty(), "the program's arguments need --run or --bench");
-    let (scratch, tools) = (Scratch::new()?, args.llvm.tools(&args.inputs[0])?);
+    let (scratch, tools) = (Scratch::new()?, args.llvm.tools(&args.inputs[0], |_| true)?);
     let plan = match (&args.against, &args.group[..]) {
         (Some(other), _) => Plan::Against(other),
         (None, []) => Plan::EachPass,

@@ -1,16 +1,16 @@
 //! `passes blame`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::{Patience, Report};
-use crate::cli::output::write_whole;
+use crate::cli::bundle;
 use crate::cli::sides::{Running, seconds};
 use crate::compare::Location;
 use crate::passes::Opt;
-use crate::passes::blame::{Blame, Request, Timing, blame};
+use crate::passes::blame::{Request, Timing, blame};
 use crate::report;
 use crate::toolchain::{CompileLine, Scratch};
 
@@ -58,13 +58,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     ensure!(args.bench || args.running.arguments.is_empty(), "the program's arguments need --bench");
-    if let Some(folder) = &args.bundle {
-        ensure!(
-            folder.is_dir() || !folder.exists(),
-            "{} is a file; --bundle takes a folder",
-            folder.display()
-        );
-    }
+    args.bundle.as_deref().map(bundle::check).transpose()?;
     let timeout = args.patience.build_timeout;
     let workload = args.bench.then(|| args.running.workload()).transpose()?;
     let request = Request {
@@ -80,12 +74,5 @@ pub fn run(args: Args) -> Result<()> {
     let scratch = Scratch::new()?;
     let blamed = blame(&request, scratch.path())?;
     args.report.write(&blamed, report::passes::blame)?;
-    args.bundle.as_ref().map_or(Ok(()), |folder| write_bundle(folder, &blamed))
-}
-
-fn write_bundle(folder: &Path, blamed: &Blame) -> Result<()> {
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    report::passes::bundle(blamed)
-        .iter()
-        .try_for_each(|(name, text)| write_whole(&folder.join(name), text.as_bytes()))
+    args.bundle.as_ref().map_or(Ok(()), |folder| bundle::write(folder, &report::passes::bundle(&blamed)))
 }

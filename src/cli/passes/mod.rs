@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::output::Output;
 use super::sides::seconds;
-use crate::passes::Tools;
+use crate::passes::{Opt, Tools};
 use crate::report::json;
 use crate::toolchain::CompileLine;
 
@@ -62,8 +62,8 @@ struct Llvm {
 }
 
 impl Llvm {
-    fn tools(&self, input: &Path) -> Result<Tools> {
-        Tools::choose(self.opt.as_deref(), self.cc.as_ref(), input, self.patience.build_timeout)
+    fn tools(&self, input: &Path, suits: fn(&Opt) -> bool) -> Result<Tools> {
+        Tools::choose(self.opt.as_deref(), self.cc.as_ref(), input, self.patience.build_timeout, suits)
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Llvm, Report};
 use crate::cli::output::write_whole;
-use crate::passes::trace::{Request, trace};
+use crate::passes::trace::{Request, can_trace, trace};
 use crate::report;
 use crate::toolchain::Scratch;
 
@@ -39,7 +39,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let scratch = Scratch::new()?;
-    let tools = args.llvm.tools(&args.input)?;
+    let tools = args.llvm.tools(&args.input, can_trace)?;
     let module = tools.module(&args.input, &scratch.path().join("input"))?;
     let draft =
         |path: &PathBuf| scratch.path().join("final").with_extension(path.extension().unwrap_or_default());

@@ -3,36 +3,7 @@
 use serde::Serialize;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-/// Flags whose value is the next word.
-const TAKE_A_VALUE: [&str; 24] = [
-    "-mllvm",
-    "-Xclang",
-    "-Xassembler",
-    "-Xlinker",
-    "-Xpreprocessor",
-    "--param",
-    "-target",
-    "--target",
-    "-arch",
-    "-D",
-    "-U",
-    "-I",
-    "-L",
-    "-x",
-    "-include",
-    "-isystem",
-    "-iquote",
-    "-idirafter",
-    "--sysroot",
-    "-MF",
-    "-MT",
-    "-C",
-    "-Z",
-    "--edition",
-];
-
-/// A flag with its value: `-O2`, or `-mllvm -enable-misched`.
-type Flag = Vec<String>;
+use crate::toolchain::Flag;
 
 /// One setting, as each side has it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -60,11 +31,10 @@ enum Slot {
 }
 
 impl Differences {
-    pub fn between(old: &[String], new: &[String]) -> Self {
-        let (old, new) = (group(old), group(new));
+    pub fn between(old: &[Flag], new: &[Flag]) -> Self {
         let mut found = Differences { slots: Vec::new(), changes: Vec::new() };
         let mut settings = Vec::new();
-        for step in capture_diff_slices(Algorithm::Myers, &old, &new) {
+        for step in capture_diff_slices(Algorithm::Myers, old, new) {
             let (tag, old_range, new_range) = step.as_tag_tuple();
             if tag == DiffTag::Equal {
                 found.slots.extend(old[old_range].iter().cloned().map(Slot::Both));
@@ -78,7 +48,7 @@ impl Differences {
 
     /// Two flags for one setting, such as `-O2` and `-O3`, make one change.
     fn add(&mut self, flag: &Flag, is_new: bool, settings: &mut Vec<String>) {
-        let (setting, text) = (setting(flag), flag.join(" "));
+        let (setting, text) = (flag.setting(), flag.to_string());
         let is_open = |change: &Change| if is_new { change.new.is_none() } else { change.old.is_none() };
         let open = (0..settings.len()).find(|&at| settings[at] == setting && is_open(&self.changes[at]));
         let at = open.unwrap_or_else(|| {
@@ -103,45 +73,18 @@ impl Differences {
             Slot::Old(flag, at) => (!chosen.contains(at)).then_some(flag),
             Slot::New(flag, at) => chosen.contains(at).then_some(flag),
         });
-        kept.flatten().cloned().collect()
-    }
-}
-
-fn group(words: &[String]) -> Vec<Flag> {
-    let mut flags: Vec<Flag> = Vec::new();
-    for word in words {
-        match flags.last_mut() {
-            Some(flag) if flag.len() == 1 && TAKE_A_VALUE.contains(&flag[0].as_str()) => {
-                flag.push(word.clone())
-            }
-            _ => flags.push(vec![word.clone()]),
-        }
-    }
-    flags
-}
-
-/// What a flag sets, whatever it sets it to.
-fn setting(flag: &Flag) -> String {
-    let text = flag
-        .concat()
-        .replace("--param=", "--param")
-        .replace("-mllvm=", "-mllvm")
-        .replace("llvm-args=", "llvm-args");
-    match text.starts_with("-O") {
-        true => "-O".into(),
-        false => {
-            text.split('=').next().unwrap_or_default().replacen("-fno-", "-f", 1).replacen("-mno-", "-m", 1)
-        }
+        kept.flat_map(|flag| &flag.0).cloned().collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::toolchain::{Family, flags};
 
     fn between(old: &str, new: &str) -> Differences {
         let words = |text: &str| text.split(' ').map(String::from).collect::<Vec<_>>();
-        Differences::between(&words(old), &words(new))
+        Differences::between(&flags::parse(&words(old), Family::Gcc), &flags::parse(&words(new), Family::Gcc))
     }
 
     #[test]

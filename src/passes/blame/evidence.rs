@@ -118,5 +118,6 @@ fn gimple(line: &CompileLine, source: &Path, target: &Target, folder: &Path) -> 
 }
 
 fn compile(line: &CompileLine, flags: &[&str], source: &Path, output: &Path) -> Result<Finished> {
-    module::compile(&line.without_outputs().plus(flags.iter().copied()), source, output)
+    let line = line.confined(source, output.parent().unwrap_or(output));
+    module::compile(&line.plus(flags.iter().copied()), source, output)
 }

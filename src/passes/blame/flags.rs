@@ -8,11 +8,11 @@ use rayon::prelude::*;
 use super::changes::{Change, Differences};
 use super::judge::{Judge, is_fast, is_slow};
 use super::search::smallest;
-use crate::toolchain::{CompileLine, Family, process};
+use crate::toolchain::{CompileLine, Family, Scratch, process};
 
 /// The fewest differences that make `fast` as slow as `slow`, which has the same compiler.
 pub fn written(judge: &Judge, fast: &CompileLine, slow: &CompileLine) -> Result<Vec<Change>> {
-    let differences = Differences::between(fast.flags(), slow.flags());
+    let differences = Differences::between(&fast.parsed(), &slow.parsed());
     let line = |chosen: &[usize]| slow.with_flags(differences.applying(chosen));
     let works = |sets: &[Vec<usize>]| {
         judge.lines(sets.iter().map(|set| line(set))).into_iter().map(is_slow).collect()
@@ -94,6 +94,9 @@ fn accepts(line: &CompileLine, flag: &str) -> bool {
 /// For each of GCC's optimization settings, the flag that gives it the value that it has under `line`.
 fn settings(line: &CompileLine) -> Result<BTreeMap<String, String>> {
     let mut command = line.without_outputs().plus(["-Q", "--help=optimizers", "--help=params"]).command();
+    // GCC compiles a dummy file for this, and flags such as `-gsplit-dwarf` write files beside its object.
+    let scratch = Scratch::new()?;
+    command.arg("-dumpdir").arg(scratch.path().join(""));
     let listed = process::output(command.env("LC_ALL", "C"), line.timeout())?.stdout.text()?;
     Ok(listed.lines().filter_map(setting).collect())
 }

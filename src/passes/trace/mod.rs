@@ -26,6 +26,7 @@ pub use profile::Routine;
 pub use tally::{NO_SHAPE, Pass};
 
 use self::log::{Record, Role, Run, Text};
+pub use self::plugin::can_trace;
 use self::shadow::{Delta, Shadow};
 use self::tally::Tally;
 use super::{Module, Opt, nearest, progress};

@@ -34,6 +34,11 @@ pub fn obtain(opt: &Opt, scratch: &Path) -> Result<PathBuf> {
     Ok(plugin)
 }
 
+/// Whether the headers that the plug-in needs are installed.
+pub fn can_trace(opt: &Opt) -> bool {
+    llvm_flags(opt).is_ok()
+}
+
 fn cache() -> Option<PathBuf> {
     let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let all = set("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")))?;

@@ -12,6 +12,26 @@ use crate::report::table::Table;
 const LINES_SHOWN: usize = 60;
 const LONGEST_LINE: usize = 200;
 
+/// Every file that a bundle can have.
+pub const BUNDLE_FILES: [&str; 15] = [
+    "summary.md",
+    "commands.txt",
+    "old-loop.s",
+    "new-loop.s",
+    "old.ll",
+    "new.ll",
+    "old-unoptimized.ll",
+    "new-unoptimized.ll",
+    "old.gimple",
+    "new.gimple",
+    "old.i",
+    "new.i",
+    "before-pass.txt",
+    "after-pass.txt",
+    "pipeline-without-pass.txt",
+];
+const SUMMARY_TITLE: &str = "# A loop regression, found with cyclediff";
+
 /// A titled listing.
 type Exhibit = (String, String);
 
@@ -65,10 +85,14 @@ pub fn bundle(blame: &Blame) -> Vec<(String, String)> {
     files
 }
 
+pub fn is_bundle_summary(text: &str) -> bool {
+    text.starts_with(SUMMARY_TITLE)
+}
+
 /// All that comes from the user's code stands inside fences, where it is only text.
 fn markdown(sections: &[Exhibit]) -> String {
     let mut page = Page::default();
-    page.line("# A loop regression, found with cyclediff");
+    page.line(SUMMARY_TITLE);
     for (title, listing) in sections {
         let longest_run = listing.split(|c| c != '`').map(str::len).max().unwrap_or(0);
         let fence = "`".repeat(longest_run.max(2) + 1);

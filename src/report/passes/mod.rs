@@ -5,7 +5,7 @@ mod blame;
 mod trace;
 
 pub use ablate::ablate;
-pub use blame::{blame, bundle};
+pub use blame::{BUNDLE_FILES, blame, bundle, is_bundle_summary};
 pub use trace::trace;
 
 use super::table::printable;

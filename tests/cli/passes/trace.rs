@@ -1,11 +1,29 @@
 //! `passes trace`. The oracle is plain `opt`, and IR whose rewrites are known.
 
 use std::ffi::OsStr;
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::{fixture, list, named, passes, report, text, versions};
 use crate::support::{have, refusal, skip, stdout, tool};
+
+/// Whether this LLVM has the headers that tracing needs. If not, the test is skipped.
+fn can_trace(major: u32) -> bool {
+    if !have(&[&format!("clang-{major}"), &format!("llvm-config-{major}")]) {
+        return false;
+    }
+    let headers = tool(&format!("llvm-config-{major}"), ["--includedir"]);
+    let has_headers = Path::new(headers.trim()).join("llvm/Passes/PassBuilder.h").exists();
+    if !has_headers {
+        skip(&format!("llvm-{major}-dev"));
+    }
+    has_headers
+}
+
+fn traceable_versions() -> impl Iterator<Item = u32> {
+    versions().filter(|major| can_trace(*major))
+}
 
 fn rewrite<'a>(pass: &'a Value, from: &str) -> &'a Value {
     let found = list(&pass["rewrites"]).iter().find(|rewrite| rewrite["from"] == from);
@@ -26,7 +44,7 @@ fn count_instructions(module: &str) -> i64 {
 
 #[test]
 fn known_rewrites_get_their_shapes_and_counts() {
-    for major in versions() {
+    for major in traceable_versions() {
         let traced = report(&format!("trace --opt opt-{major} --passes dce,instcombine rewrites.ll"));
         let (dce, combine) = (named(&traced["passes"], "dce"), named(&traced["passes"], "instcombine"));
         // The renumbered calls are no change.
@@ -42,7 +60,7 @@ fn known_rewrites_get_their_shapes_and_counts() {
 
 #[test]
 fn the_final_ir_is_plain_opts_and_the_totals_add_up() {
-    for major in versions() {
+    for major in traceable_versions() {
         let folder = tempfile::tempdir().unwrap();
         let [input, output] = ["input.ll", "output.ll"].map(|name| folder.path().join(name));
         let front_end = format!("clang-{major} -O2 -g -S -emit-llvm -Xclang -disable-llvm-passes -o");
@@ -76,7 +94,7 @@ fn the_final_ir_is_plain_opts_and_the_totals_add_up() {
 
 #[test]
 fn a_history_has_a_diff_for_each_pass_that_changed_the_function() {
-    for major in versions() {
+    for major in traceable_versions() {
         let arguments = format!("--opt opt-{major} --passes sroa,dce,instcombine --function dead_first");
         let traced = report(&format!("trace {arguments} rewrites.ll"));
         let [step] = list(&traced["history"]["steps"]) else { panic!("{}", traced["history"]) };
@@ -88,7 +106,7 @@ fn a_history_has_a_diff_for_each_pass_that_changed_the_function() {
 
 #[test]
 fn a_function_is_found_by_its_name_in_the_source() {
-    if !have(&["clang-19", "llvm-config-19"]) {
+    if !can_trace(19) {
         return;
     }
     let follow = |name| {
@@ -102,7 +120,7 @@ fn a_function_is_found_by_its_name_in_the_source() {
 
 #[test]
 fn bitcode_for_another_architecture_is_traced() {
-    if !have(&["clang-19", "llvm-config-19"]) {
+    if !can_trace(19) {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
@@ -117,7 +135,7 @@ fn bitcode_for_another_architecture_is_traced() {
 
 #[test]
 fn ir_made_without_optimization_gets_a_note() {
-    if !have(&["clang-19", "llvm-config-19"]) {
+    if !can_trace(19) {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
@@ -131,7 +149,7 @@ fn ir_made_without_optimization_gets_a_note() {
 
 #[test]
 fn a_profile_lists_routines_of_opt() {
-    if !have(&["clang-19", "llvm-config-19"]) {
+    if !can_trace(19) {
         return;
     }
     let mut command = passes("trace --cc clang-19 --passes default<O2> --profile --format json program.c");
@@ -141,4 +159,18 @@ fn a_profile_lists_routines_of_opt() {
     }
     let traced: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert!(list(&traced["profile"]).iter().any(|routine| text(&routine["name"]).contains("llvm::")));
+}
+
+#[test]
+fn an_llvm_that_can_be_traced_is_preferred_to_a_newer_one() {
+    if !can_trace(19) {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let newer = super::wrapper(folder.path(), "opt-19", "echo LLVM version 99.0.0; exit");
+    std::fs::rename(newer, folder.path().join("opt-99")).unwrap();
+    let path = format!("{}:{}", folder.path().display(), std::env::var("PATH").unwrap());
+    let traced =
+        crate::support::json(passes("trace --format json --passes dce rewrites.ll").env("PATH", path));
+    assert!(!text(&traced["llvm"]).starts_with("99") && named(&traced["passes"], "dce")["changed"] == 1);
 }
