@@ -2,6 +2,7 @@
 
 mod cases;
 mod naming;
+mod nests;
 mod structure;
 mod unroll;
 mod verdicts;
