@@ -11,11 +11,13 @@ mod count;
 mod cpu;
 mod flow;
 mod inputs;
+mod investigation;
 mod isa;
 mod loops;
 mod native;
 mod passes;
 mod profile;
+mod project;
 mod report;
 #[cfg(test)]
 mod testing;

@@ -2,7 +2,7 @@
 //!
 //! A layout is an object file of padding that the linker puts before the code. The padding ends at a chosen
 //! offset in a cache line, and the code follows as closely as its own alignment lets it. Nothing is
-//! compiled again, and code that asked for an alignment keeps it.
+//! compiled again, and code that asked for an alignment keeps it. The objects also get another order.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -42,6 +42,11 @@ impl Layout {
     /// Code that is aligned to 16 bytes lands on one place in all the layouts of a quarter.
     pub fn quarter(self) -> usize {
         (self.offset - 1) / QUARTER_BYTES
+    }
+
+    /// Decides the order of the objects.
+    pub fn seed(self) -> u64 {
+        (self.number * PAGE_LINES + self.lines) as u64
     }
 
     /// Makes the padding in `folder`, with a C compiler for the programs' target.

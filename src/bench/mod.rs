@@ -85,7 +85,7 @@ pub fn compare(
     let mut outcome = Outcome::new(record, subjects.each_ref().map(|subject| &*subject.name), options)?;
     outcome.notes.extend(runner.refusal.map(|refusal| format!("No times by function: {refusal}.")));
     let [old, new] = subjects;
-    if old.is_project() && std::fs::read(&old.program)? == std::fs::read(&new.program)? {
+    if old.is_in_place() && std::fs::read(&old.program)? == std::fs::read(&new.program)? {
         let note = "The two builds made the same bytes. If they should differ, have each compile afresh: \
                     make does not notice new flags.";
         outcome.notes.push(note.into());

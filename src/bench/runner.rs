@@ -1,6 +1,6 @@
 //! Runs the real programs, and refuses to time a run that went wrong.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
@@ -12,6 +12,7 @@ use super::layout::Layout;
 use super::samples::{Both, Conditions, Hit, Run};
 use super::symbols::Namer;
 use super::{Options, Progress, SIDES, Subject, perf, processor};
+use crate::project::Linked;
 use crate::toolchain::process::{self, Finished};
 use crate::toolchain::{Scratch, Workload, interrupt};
 
@@ -27,7 +28,7 @@ pub struct Runner<'a> {
     /// The programs' canonical paths.
     pub as_built: [Arc<Path>; 2],
     /// The programs in the current layout, and their folders.
-    relinked: Vec<(PathBuf, Scratch)>,
+    relinked: Vec<(Linked, Scratch)>,
     namer: Namer,
     started: Instant,
     pairs: usize,
@@ -68,7 +69,7 @@ impl<'a> Runner<'a> {
         conditions: &Conditions,
         processor: Option<usize>,
     ) -> Result<(Finished, Run)> {
-        let relinked = conditions.layout.map(|_| self.relinked[side].0.clone());
+        let relinked = conditions.layout.map(|_| self.relinked[side].0.program.clone());
         let mut command =
             self.workload.command(relinked.as_deref().unwrap_or(&self.subjects[side].program))?;
         command.env("CYCLEDIFF_PADDING", "x".repeat(conditions.environment_bytes));
@@ -123,19 +124,25 @@ impl Machine for Runner<'_> {
     }
 
     fn link(&mut self, layout: Layout) -> Result<()> {
-        self.relinked.drain(..).for_each(|(program, _)| self.namer.forget(&program));
+        for (linked, _) in self.relinked.drain(..) {
+            let libraries = linked.libraries.iter().map(|(library, _)| library);
+            libraries.chain([&linked.program]).for_each(|file| self.namer.forget(file));
+        }
         let link = |subject: &Subject| -> Result<_> {
             let folder = Scratch::new()?;
-            Ok((subject.link(layout, folder.path())?.canonicalize()?, folder))
+            Ok((subject.link(layout, &folder.path().canonicalize()?)?, folder))
         };
         let [old, new] = self.subjects;
         // Two projects' builds may share a folder.
-        let (old, new) = if old.is_project() {
+        let (old, new) = if old.is_in_place() {
             (Ok(link(old)?), link(new))
         } else {
             rayon::join(|| link(old), || link(new))
         };
         self.relinked = vec![old?, new?];
+        for (library, as_built) in self.relinked.iter().flat_map(|(linked, _)| &linked.libraries) {
+            self.namer.add_layout(library, as_built);
+        }
         Ok(())
     }
 

@@ -23,6 +23,8 @@ pub struct Symbols {
     pub functions: Vec<Function>,
     /// Every range of every function, in order.
     parts: Vec<Part>,
+    /// The positions of the parts that have each name and size.
+    alike: FxHashMap<(Option<Arc<str>>, u64), Vec<usize>>,
     /// Ranges of the file that are loaded, and the link address of each.
     segments: Vec<(Range<u64>, u64)>,
     bytes: Option<ReadCache<std::fs::File>>,
@@ -32,6 +34,12 @@ struct Part {
     addresses: Range<u64>,
     /// `None` without a symbol: a name made of an address would pair unrelated code.
     function: Option<Arc<str>>,
+}
+
+impl Part {
+    fn key(&self) -> (Option<Arc<str>>, u64) {
+        (self.function.clone(), self.addresses.end - self.addresses.start)
+    }
 }
 
 impl Symbols {
@@ -56,7 +64,16 @@ impl Symbols {
             .map(|segment| (segment.file_range(), segment.address()))
             .map(|((start, size), address)| (start..start + size, address))
             .collect();
-        Ok(Symbols { functions: object.functions, parts, segments, bytes: Some(cache) })
+        let mut alike = FxHashMap::<_, Vec<_>>::default();
+        parts.iter().enumerate().for_each(|(index, part)| alike.entry(part.key()).or_default().push(index));
+        Ok(Symbols { functions: object.functions, parts, alike, segments, bytes: Some(cache) })
+    }
+
+    /// Our part that has the code of the one at `index` in another layout.
+    fn twin(&self, layout: &Symbols, index: usize) -> Option<&Part> {
+        let key = layout.parts[index].key();
+        let rank = layout.alike.get(&key)?.binary_search(&index).ok()?;
+        Some(&self.parts[*self.alike.get(&key)?.get(rank)?])
     }
 
     /// The function that is called directly by the instruction whose last byte is at `offset`.
@@ -82,6 +99,8 @@ impl Symbols {
 #[derive(Default)]
 pub struct Namer {
     files: FxHashMap<Arc<Path>, Rc<Symbols>>,
+    /// For a library in another layout, the one as built.
+    originals: FxHashMap<Arc<Path>, Arc<Path>>,
 }
 
 impl Namer {
@@ -110,15 +129,14 @@ impl Namer {
 
     fn site(&mut self, spot: &Spot, program: &Path, as_built: &Arc<Path>) -> Site {
         let is_program = *spot.file == *program;
-        let home = if is_program { as_built } else { &spot.file };
+        let home =
+            &if is_program { as_built } else { self.originals.get(&spot.file).unwrap_or(&spot.file) }.clone();
         let (symbols, home_symbols) = (self.symbols(&spot.file), self.symbols(home));
         let Some((index, inside)) = symbols.locate(spot.offset) else {
             return Site { function: unnamed(&spot.file, is_program), place: None, moved: false };
         };
         let part = &symbols.parts[index];
-        // Padding moves code and keeps its order.
-        let home_part = home_symbols.parts.get(index).filter(|other| other.function == part.function);
-        let start = home_part.map(|part| part.addresses.start);
+        let start = home_symbols.twin(&symbols, index).map(|part| part.addresses.start);
         Site {
             function: part.function.clone().unwrap_or_else(|| unnamed(&spot.file, is_program)),
             place: start.map(|start| (home.clone(), start + inside)),
@@ -126,9 +144,14 @@ impl Namer {
         }
     }
 
+    pub fn add_layout(&mut self, library: &Path, as_built: &Path) {
+        self.originals.insert(library.into(), as_built.into());
+    }
+
     /// Drops what is known of a file that is about to be replaced.
     pub fn forget(&mut self, path: &Path) {
         self.files.remove(path);
+        self.originals.remove(path);
     }
 
     fn symbols(&mut self, path: &Arc<Path>) -> Rc<Symbols> {

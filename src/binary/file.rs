@@ -121,7 +121,21 @@ impl File {
             .collect()
     }
 
+    /// The bytes of each member of an archive that can be read.
+    pub fn members(&self) -> Vec<&[u8]> {
+        let members = archive::members(self.bytes()).into_iter().flatten();
+        members.filter_map(|member| Some(self.locate(&member).ok()?.bytes)).collect()
+    }
+
     fn member<'a>(&'a self, member: &Member<'a>) -> Result<Option<Object<'a>>> {
+        let Located { name, path, bytes } = self.locate(member)?;
+        let is_object_by_name = name.trim_end_matches(')').ends_with(".o");
+        (is_binary(bytes) || is_object_by_name)
+            .then(|| read(name, path.as_deref(), bytes, self.naming))
+            .transpose()
+    }
+
+    fn locate<'a>(&'a self, member: &Member<'a>) -> Result<Located<'a>> {
         let mut name = format!("{}({})", self.name, text(member.name));
         let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let outside = folder.join(&*text(member.name));
@@ -133,20 +147,25 @@ impl File {
                 )
             })
         };
-        let (path, own_name, bytes) = match member.content {
-            Content::Here(bytes) => (self.path.as_deref(), member.name, bytes),
-            Content::Elsewhere => (Some(&*outside), member.name, open(&name)?),
+        let (path, bytes) = match member.content {
+            Content::Here(bytes) => (self.path.clone(), bytes),
+            Content::Elsewhere => (Some(outside.clone()), open(&name)?),
             Content::Nested(offset) => {
                 let nested = archive::member_at(open(&name)?, offset);
                 let (own_name, bytes) = nested.map_err(|error| damaged(&name, "archive", error))?;
                 name = format!("{}({}({}))", self.name, text(member.name), text(own_name));
-                (Some(&*outside), own_name, bytes)
+                (Some(outside.clone()), bytes)
             }
         };
-        (is_binary(bytes) || own_name.ends_with(b".o"))
-            .then(|| read(name, path, bytes, self.naming))
-            .transpose()
+        Ok(Located { name, path, bytes })
     }
+}
+
+/// A member of an archive, and the file in which it lies.
+struct Located<'a> {
+    name: String,
+    path: Option<PathBuf>,
+    bytes: &'a [u8],
 }
 
 fn damaged(name: &str, what: &str, error: anyhow::Error) -> anyhow::Error {

@@ -3,20 +3,20 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
+use anyhow::{Result, ensure};
 
 use super::output::Output;
 use super::sides::{Running, Side, Sides, seconds};
-use crate::bench::{self, Outcome, Progress, Subject};
+use crate::bench::{self, Outcome};
 use crate::compare::gate::Percent;
+use crate::investigation::timing;
 use crate::report;
-use crate::toolchain::{Scratch, Workload, interrupt};
+use crate::toolchain::{Workload, interrupt};
 
 const EXAMPLES: &str = "Examples:
   cyclediff bench --old 'cc -O1' --new 'cc -O2' examples/sort.c --budget 5
   cyclediff bench ./old ./new -- input.txt
-  cyclediff bench --old-build 'make -C a' --new-build 'make -C b' a/prog b/prog";
+  cyclediff bench --old gcc-11 --new gcc-12 lua/ -- bench.lua";
 
 /// Time two programs: is it really slower, in which function, or is it placement luck?
 #[derive(clap::Args)]
@@ -24,12 +24,6 @@ const EXAMPLES: &str = "Examples:
 pub struct Args {
     #[command(flatten)]
     sides: Sides,
-    /// A shell command that builds OLD; it must give $LDFLAGS to the linker
-    #[arg(long, value_name = "COMMAND", requires = "new_build", conflicts_with_all = ["old", "new", "cc"])]
-    old_build: Option<String>,
-    /// The same for NEW
-    #[arg(long, value_name = "COMMAND", requires = "old_build")]
-    new_build: Option<String>,
     /// Stop after this long, if the answer is not clear sooner
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     budget: Duration,
@@ -71,17 +65,16 @@ enum Format {
 pub fn run(args: Args) -> Result<ExitCode> {
     ensure!(args.threshold.0 > 0.0, "no timing can show two programs to be within 0%; raise --threshold");
     let workload = args.running.workload()?;
-    let folders = [Scratch::new()?, Scratch::new()?];
-    let subjects = subjects(&args, &folders)?;
+    let sides = args.sides.programs()?;
     let deferral = interrupt::defer();
-    let status = measure_and_report(&args, &subjects, &workload);
+    let status = measure_and_report(&args, &sides, &workload);
     // A project's last build, which undoes the padding, may be long, so it follows the report.
-    drop((subjects, deferral));
+    drop((sides, deferral));
     status
 }
 
-fn measure_and_report(args: &Args, subjects: &[Subject; 2], workload: &Workload) -> Result<ExitCode> {
-    let outcome = match measure(args, subjects, workload) {
+fn measure_and_report(args: &Args, sides: &[Side; 2], workload: &Workload) -> Result<ExitCode> {
+    let outcome = match measure(args, sides, workload) {
         Err(_) if interrupt::requested() => {
             super::output::warn("interrupted before any pair of runs was timed");
             return Ok(ExitCode::from(interrupt::EXIT_CODE));
@@ -98,30 +91,7 @@ fn measure_and_report(args: &Args, subjects: &[Subject; 2], workload: &Workload)
     Ok(if interrupt::requested() { interrupt::EXIT_CODE.into() } else { ExitCode::SUCCESS })
 }
 
-fn subjects(args: &Args, folders: &[Scratch; 2]) -> Result<[Subject; 2]> {
-    let names = args.sides.names()?;
-    if let Some((old, new)) = args.old_build.as_ref().zip(args.new_build.as_ref()) {
-        let [old_path, new_path] = &args.sides.paths[..] else {
-            bail!("name the two programs that are built")
-        };
-        let mut subjects = [Subject::project(old, old_path)?, Subject::project(new, new_path)?];
-        if old_path == new_path {
-            [subjects[0].name, subjects[1].name] = [old.clone(), new.clone()];
-        }
-        return Ok(subjects);
-    }
-    let Some(recipes) = args.sides.recipes()? else {
-        return Ok(args.sides.programs()?.map(|side: Side| Subject::fixed(&side.name, &side.paths[0])));
-    };
-    let build = |side: usize| {
-        let (recipe, folder) = (&recipes[side], folders[side].path());
-        Subject::linked(&names[side], recipe.linkable(folder)?, &folder.join(&recipe.stem))
-    };
-    let (old, new) = rayon::join(|| build(0), || build(1));
-    Ok([old?, new?])
-}
-
-fn measure(args: &Args, subjects: &[Subject; 2], workload: &Workload) -> Result<Outcome> {
+fn measure(args: &Args, sides: &[Side; 2], workload: &Workload) -> Result<Outcome> {
     let defaults = bench::Options::default();
     let options = bench::Options {
         threshold: args.threshold.0,
@@ -130,24 +100,7 @@ fn measure(args: &Args, subjects: &[Subject; 2], workload: &Workload) -> Result<
         sampling: !args.no_sampling,
         layouts: !args.no_layouts,
     };
-    // It is drawn only between runs, so that it takes no time from them.
-    let style = ProgressStyle::with_template("{bar:40} {percent}% of the budget, {msg}")?;
-    let bar = ProgressBar::new(args.budget.as_millis() as u64).with_style(style);
-    bar.set_message("warming up");
-    let outcome = bench::compare(subjects, workload, &options, &|progress: Progress| {
-        bar.set_position((progress.seconds * 1000.0) as u64);
-        bar.set_message(report::format::counted(progress.pairs, "pair"));
-    });
-    bar.finish_and_clear();
-    let mut outcome = outcome?;
-    if args.calls
-        && let Err(error) = bench::calls::add(&mut outcome, subjects, workload)
-    {
-        outcome.notes.push(format!("No counts: {error:#}."));
-    }
-    if let Err(error) = bench::loops::add(&mut outcome, subjects) {
-        outcome.notes.push(format!("No times by loop: {error:#}."));
-    }
+    let mut outcome = timing::measure(sides, workload, &options, args.calls)?;
     if outcome.over_layouts.is_none() && !outcome.placement.is_empty() {
         outcome.proofs = proofs(args, &outcome);
     }
@@ -157,7 +110,7 @@ fn measure(args: &Args, subjects: &[Subject; 2], workload: &Workload) -> Result<
 /// The commands that would time these sides over layouts, as far as we can know them.
 fn proofs(args: &Args, outcome: &Outcome) -> Vec<String> {
     let quoted = |text: &str| shell_words::quote(text).into_owned();
-    if args.sides.builds() || args.old_build.is_some() {
+    if args.sides.builds() {
         let words = std::env::args_os().skip(1).filter(|word| word != "--no-layouts");
         let words: Vec<_> = words.map(|word| quoted(&word.to_string_lossy())).collect();
         return if args.no_layouts { vec![format!("cyclediff {}", words.join(" "))] } else { Vec::new() };

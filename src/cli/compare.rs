@@ -158,6 +158,7 @@ fn read_sides(sides: &[Side; 2], options: &inputs::Options) -> Result<[Build; 2]
         let mut build = inputs::read(&side.name, &side.paths, options)?;
         let names = |path: &PathBuf| (path.display().to_string(), side.shown(path).display().to_string());
         build.rename_origins(&side.paths.iter().map(names).collect::<HashMap<_, _>>());
+        build.notes.extend(side.description().map(String::from));
         Ok(build)
     };
     let (old, new) = (read(&sides[0])?, read(&sides[1])?);

@@ -2,6 +2,7 @@
 
 mod bench;
 mod bundle;
+mod cache;
 mod compare;
 mod config;
 mod count;
@@ -21,6 +22,8 @@ mod weigh;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::project::folder::shim;
 
 const BAD_INPUT: u8 = 2;
 
@@ -51,9 +54,10 @@ enum Command {
     Loops(loops::Args),
     Count(count::Args),
     Stats(stats::Args),
-    Bench(bench::Args),
+    Bench(Box<bench::Args>),
     Passes(passes::Args),
     Cpu(cpu::Args),
+    Cache(cache::Args),
     Completions(manual::Completions),
     Man(manual::ManPage),
 }
@@ -63,14 +67,20 @@ fn is_command(word: &std::ffi::OsStr) -> bool {
 }
 
 pub fn run() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == shim::FLAG) {
+        return shim::run(std::env::args_os().skip(2).collect())
+            .unwrap_or_else(|error| fail(&error, BAD_INPUT));
+    }
     let matches = Cli::command().get_matches_from(loopdiff::respell(std::env::args_os()));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let failure =
         if matches!(cli.command, Some(Command::Count(_))) { count::COUNTING_FAILED } else { BAD_INPUT };
-    guard::check_outputs(&matches).and_then(|()| dispatch(cli)).unwrap_or_else(|error| {
-        output::tell("error", &format!("{error:#}"));
-        ExitCode::from(failure)
-    })
+    guard::check_outputs(&matches).and_then(|()| dispatch(cli)).unwrap_or_else(|error| fail(&error, failure))
+}
+
+fn fail(error: &anyhow::Error, code: u8) -> ExitCode {
+    output::tell("error", &format!("{error:#}"));
+    ExitCode::from(code)
 }
 
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
@@ -79,9 +89,10 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Loops(args)) => loops::run(args),
         Some(Command::Count(args)) => count::run(args),
         Some(Command::Stats(args)) => stats::run(args),
-        Some(Command::Bench(args)) => bench::run(args),
+        Some(Command::Bench(args)) => bench::run(*args),
         Some(Command::Passes(args)) => passes::run(args),
         Some(Command::Cpu(args)) => cpu::run(args),
+        Some(Command::Cache(args)) => cache::run(args),
         Some(Command::Completions(args)) => manual::completions(args, Cli::command()),
         Some(Command::Man(args)) => manual::man_page(args, Cli::command()),
     }

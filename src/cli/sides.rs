@@ -1,125 +1,151 @@
 //! The two sides of a comparison, given as files or built from source, and how to run them.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::toolchain::{CompileLine, Recipe, Scratch, Workload};
+use super::output;
+pub use crate::investigation::Side;
+use crate::investigation::{self, Origin, Plan};
+use crate::project::{Folder, Need, Recipe, Sources, folder};
+use crate::toolchain::{CompileLine, Workload};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Sides {
-    /// OLD and NEW; or, with --old and --new, the source files
+    /// OLD and NEW; or, with --old and --new, a project's folder or source files
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Build the old side from the sources with this compile line
+    /// Build the old side with this compiler and these flags
     #[arg(long, value_name = "'CC FLAGS'", requires = "new", allow_hyphen_values = true)]
     pub old: Option<CompileLine>,
-    /// Build the new side from the sources with this compile line
+    /// The same for the new side
     #[arg(long, value_name = "'CC FLAGS'", requires = "old", allow_hyphen_values = true)]
     pub new: Option<CompileLine>,
-    /// Build OLD and NEW, two source or IR files, with this compile line
+    /// Build both sides with this line: two revisions, or OLD and NEW, which are sources or projects
     #[arg(long, value_name = "'CC FLAGS'", conflicts_with_all = ["old", "new"], allow_hyphen_values = true)]
     pub cc: Option<CompileLine>,
-}
-
-/// One side's files. Those that were built last as long as this does.
-pub struct Side {
-    /// What the user called it: a path or a compile line.
-    pub name: String,
-    /// Its machine code. For a program, exactly one path, which can be run.
-    pub paths: Vec<PathBuf>,
-    scratch: Option<Scratch>,
-}
-
-impl Side {
-    /// `path` without the temporary folder, whose name changes from run to run.
-    pub fn shown<'a>(&self, path: &'a Path) -> &'a Path {
-        self.scratch.as_ref().and_then(|scratch| path.strip_prefix(scratch.path()).ok()).unwrap_or(path)
-    }
+    /// Build the old side from this Git revision [default: the files as they are]
+    #[arg(long, value_name = "REV", help_heading = "Projects")]
+    pub old_rev: Option<String>,
+    /// The same for the new side
+    #[arg(long, value_name = "REV", help_heading = "Projects")]
+    pub new_rev: Option<String>,
+    /// Build the project with this shell command, which runs in a copy of its folder
+    #[arg(long, value_name = "'COMMAND'", help_heading = "Projects")]
+    pub build: Option<String>,
+    /// Which of the project's programs to take
+    #[arg(long, value_name = "NAME", help_heading = "Projects")]
+    pub program: Option<String>,
+    /// A shell command that builds the program OLD in your own tree; it must give $LDFLAGS to the linker
+    #[arg(long, value_name = "COMMAND", requires = "new_build", help_heading = "Projects")]
+    #[arg(conflicts_with_all = ["old", "new", "cc", "old_rev", "new_rev", "build", "program"])]
+    pub old_build: Option<String>,
+    /// The same for NEW
+    #[arg(long, value_name = "COMMAND", requires = "old_build", help_heading = "Projects")]
+    pub new_build: Option<String>,
 }
 
 impl Sides {
-    /// Whether the paths are sources that we compile.
+    /// Whether the paths are what we build from.
     pub fn builds(&self) -> bool {
-        self.old.is_some() || self.cc.is_some()
+        self.has_one_origin() || self.cc.is_some() || self.build.is_some() || self.old_build.is_some()
     }
 
-    /// How to build each side, unless they were given ready-made.
-    pub fn recipes(&self) -> Result<Option<[Recipe; 2]>> {
-        if let (Some(old), Some(new)) = (&self.old, &self.new) {
-            ensure!(!self.paths.is_empty(), "--old and --new need at least one source file to build");
-            return Ok(Some([old, new].map(|line| Recipe::new(line.clone(), self.paths.clone()))));
-        }
-        let Some(line) = &self.cc else { return Ok(None) };
-        let [old, new] = self.two_paths()?.map(|source| Recipe::new(line.clone(), vec![source.into()]));
-        let new = Recipe { stem: old.stem.clone(), ..new };
-        Ok(Some([old, new]))
-    }
-
-    /// What the user called each side.
-    pub fn names(&self) -> Result<[String; 2]> {
-        match (&self.old, &self.new) {
-            (Some(old), Some(new)) => Ok([old.to_string(), new.to_string()]),
-            _ => Ok(self.two_paths()?.map(|path| path.display().to_string())),
-        }
+    /// Whether both sides are built from the same paths.
+    fn has_one_origin(&self) -> bool {
+        self.old.is_some() || self.old_rev.is_some() || self.new_rev.is_some()
     }
 
     /// Each side's machine code. Sources need no `main`.
     pub fn objects(&self) -> Result<[Side; 2]> {
-        self.prepare(|path| Ok(path.into()), Recipe::objects)
+        self.prepare(Need::Code)
     }
 
     /// Each side as a program.
     pub fn programs(&self) -> Result<[Side; 2]> {
-        self.prepare(find_program, |recipe, folder| Ok(vec![recipe.program(folder)?]))
+        self.prepare(Need::Program)
     }
 
-    fn prepare(
-        &self,
-        given: impl Fn(&Path) -> Result<PathBuf> + Sync,
-        build: impl Fn(&Recipe, &Path) -> Result<Vec<PathBuf>> + Sync,
-    ) -> Result<[Side; 2]> {
-        let (recipes, names) = (self.recipes()?, self.names()?);
-        let side = |index: usize| -> Result<Side> {
-            let name = names[index].clone();
-            let Some(recipes) = &recipes else {
-                return Ok(Side { name, paths: vec![given(&self.paths[index])?], scratch: None });
+    pub fn prepare(&self, need: Need) -> Result<[Side; 2]> {
+        let sides = investigation::prepare(&self.plans()?, need)?;
+        let projects = sides.iter().filter_map(|side| side.project.as_ref());
+        projects.flat_map(|project| &project.warnings).for_each(|warning| output::warn(warning));
+        Ok(sides)
+    }
+
+    pub fn plans(&self) -> Result<[Plan; 2]> {
+        let paths = self.paths_of_each()?;
+        let stem = paths[0].first().and_then(|path| path.file_stem()).unwrap_or_default().to_string_lossy();
+        let plan = |at: usize| {
+            let line = [&self.old, &self.new][at].as_ref().or(self.cc.as_ref());
+            let revision = [&self.old_rev, &self.new_rev][at];
+            let origin = match (&paths[at][..], line, [&self.old_build, &self.new_build][at]) {
+                ([product], _, Some(command)) => {
+                    Origin::Built(Recipe::InPlace { command: command.clone(), product: product.clone() })
+                }
+                ([path], ..) if self.builds() && path.is_dir() => Origin::Built(Recipe::Folder(Folder {
+                    path: path.clone(),
+                    line: line.cloned(),
+                    revision: revision.clone(),
+                    command: self.build.clone(),
+                    program: self.program.clone(),
+                })),
+                _ if [&self.old_rev, &self.new_rev, &self.build, &self.program]
+                    .iter()
+                    .any(|flag| flag.is_some()) =>
+                {
+                    bail!(
+                        "--old-rev, --new-rev, --build and --program are for a project; name its folder, and how the sides differ"
+                    )
+                }
+                (files, Some(line), _) => Origin::Built(Recipe::Sources(Sources {
+                    line: line.clone(),
+                    files: files.into(),
+                    stem: stem.to_string(),
+                })),
+                (files, None, _) => Origin::Given(files[0].clone()),
             };
-            let scratch = Scratch::new()?;
-            Ok(Side { name, paths: build(&recipes[index], scratch.path())?, scratch: Some(scratch) })
+            Ok(Plan { name: self.name(at, &paths), origin })
         };
-        let (old, new) = rayon::join(|| side(0), || side(1));
-        Ok([old?, new?])
+        Ok([plan(0)?, plan(1)?])
     }
 
-    fn two_paths(&self) -> Result<[&Path; 2]> {
+    fn paths_of_each(&self) -> Result<[Vec<PathBuf>; 2]> {
         match &self.paths[..] {
-            [old, new] => Ok([old, new]),
-            paths => bail!(
-                "expected two paths, OLD and NEW, but got {}; a program's own arguments go after `--`",
-                paths.len()
-            ),
+            [] if self.has_one_origin() => {
+                let here = folder::around_here(self.old.as_ref().or(self.cc.as_ref()));
+                let here = here.or_else(|| self.build.as_ref().map(|_| ".".into()));
+                let here = here.context("name a project's folder, or at least one source file to build")?;
+                Ok([vec![here.clone()], vec![here]])
+            }
+            paths if self.has_one_origin() => Ok([paths.into(), paths.into()]),
+            [old, new] => Ok([vec![old.clone()], vec![new.clone()]]),
+            paths => {
+                ensure!(
+                    paths.len() != 1 || !paths[0].is_dir(),
+                    "say how the project's sides differ, with --old and --new or with --old-rev"
+                );
+                bail!(
+                    "expected two paths, OLD and NEW, but got {}; a program's own arguments go after `--`",
+                    paths.len()
+                )
+            }
         }
     }
-}
 
-/// A path by which a program can be run: the file of that name, or else the command on the `PATH`.
-pub fn find_program(name: &Path) -> Result<PathBuf> {
-    let shown = name.display();
-    ensure!(!name.is_dir(), "{shown} is a folder; name the program to run");
-    if name.exists() {
-        let extension = name.extension().and_then(|extension| extension.to_str());
-        ensure!(
-            !matches!(extension, Some("c" | "cc" | "cpp" | "rs" | "ll" | "bc" | "s")),
-            "{shown} is source code; say how to build it with --cc, or with --old and --new"
-        );
-        return Ok(std::path::absolute(name)?);
+    /// What tells a side from the other.
+    fn name(&self, at: usize, paths: &[Vec<PathBuf>; 2]) -> String {
+        let revision = [&self.old_rev, &self.new_rev][at].as_deref();
+        match ([&self.old, &self.new][at], revision, [&self.old_build, &self.new_build][at]) {
+            (Some(line), Some(revision), _) => format!("{line} at {revision}"),
+            (Some(line), None, _) => line.to_string(),
+            _ if self.has_one_origin() => revision.unwrap_or("the working tree").into(),
+            (_, _, Some(command)) if paths[0] == paths[1] => command.clone(),
+            _ => paths[at][0].display().to_string(),
+        }
     }
-    let folders = std::env::var_os("PATH").filter(|_| name.components().count() == 1).unwrap_or_default();
-    let found = std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
-    found.with_context(|| format!("cannot find the program {shown}"))
 }
 
 #[derive(clap::Args)]

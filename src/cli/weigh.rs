@@ -19,7 +19,7 @@ pub struct Args {
     run: bool,
     /// The same, from two files that `cyclediff count` wrote
     #[arg(long, num_args = 2, value_names = ["OLD_FILE", "NEW_FILE"], action = clap::ArgAction::Set)]
-    #[arg(conflicts_with_all = ["run", "csv_dump", "old", "cc"])]
+    #[arg(conflicts_with_all = ["run", "csv_dump", "old", "cc", "old_rev", "new_rev", "build", "old_build"])]
     counts: Option<Vec<PathBuf>>,
     #[command(flatten)]
     running: Running,
@@ -59,7 +59,7 @@ fn from_files(sides: &Sides, files: &[PathBuf]) -> Result<([Side; 2], Runs)> {
     let programs =
         runs.iter().filter_map(|run| Some(run.objects[run.processes[0].program?].path.clone().into()));
     let paths = if sides.paths.is_empty() { programs.collect() } else { sides.paths.clone() };
-    let sides = Sides { paths, old: None, new: None, cc: None }.objects()?;
+    let sides = Sides { paths, ..Sides::default() }.objects()?;
     let binaries = [Binaries::new(&sides[0].paths, &runs[0])?, Binaries::new(&sides[1].paths, &runs[1])?];
     let [old, new] = runs.each_ref().map(|run| run.processes[0].ending);
     let difference = (old != new).then(|| format!("one ended with {old}, the other with {new}"));

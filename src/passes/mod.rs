@@ -8,7 +8,6 @@ mod ir;
 mod module;
 mod opt;
 mod pipeline;
-mod progress;
 pub mod trace;
 
 pub use ir::diff;

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::opt::{Opt, Version};
-use crate::toolchain::{CompileLine, Family, Language, Recipe, as_operand, process};
+use crate::project::Sources;
+use crate::toolchain::{CompileLine, Family, Language, as_operand, process};
 
 /// A file of IR.
 #[derive(Clone, Debug)]
@@ -129,8 +130,8 @@ impl Tools {
 }
 
 /// How to build optimized modules with a line from [`Tools::back_end`].
-pub fn recipe(back_end: &CompileLine, modules: &[Module]) -> Recipe {
-    Recipe::new(back_end.clone(), modules.iter().map(|module| module.path.clone()).collect())
+pub fn recipe(back_end: &CompileLine, modules: &[Module]) -> Sources {
+    Sources::new(back_end.clone(), modules.iter().map(|module| module.path.clone()).collect())
 }
 
 /// Equal for equal IR.

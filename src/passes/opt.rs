@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::pipeline::Pipeline;
 use super::{Module, nearest};
-use crate::toolchain::{CompileLine, Family, process};
+use crate::toolchain::{CompileLine, Family, find_on_path, process, search_path};
 
 /// The first version whose pipelines can be printed.
 const OLDEST: u32 = 14;
@@ -72,8 +72,7 @@ impl Opt {
         let version =
             version.with_context(|| format!("{name} is not LLVM's `opt`: its --version names no LLVM"))?;
         ensure!(version.major >= OLDEST, "{name} is from LLVM {version}; LLVM {OLDEST} or later is needed");
-        let on_path = search_path().map(|folder| folder.join(program)).find(|path| path.is_file());
-        let location = on_path.filter(|_| program.components().count() == 1).unwrap_or(program.into());
+        let location = find_on_path(program).unwrap_or(program.into());
         Ok(Opt { name, location: location.canonicalize()?, version, timeout })
     }
 
@@ -235,10 +234,6 @@ fn without_self_test(pipeline: &str) -> String {
         _ => text.into(),
     };
     pipeline.split_inclusive([',', '(', ')']).map(entry).collect()
-}
-
-fn search_path() -> impl Iterator<Item = PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>().into_iter()
 }
 
 #[cfg(test)]

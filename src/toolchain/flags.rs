@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Family;
+pub use super::outputs::remove as without_outputs;
 
 /// Options of GCC and Clang whose value may be the next word.
 #[rustfmt::skip]
@@ -24,8 +25,15 @@ const RUST_TAKE_A_VALUE: [&str; 33] = [
     "--forbid", "--diagnostic-width", "--explain",
 ];
 
-/// Options of one letter, whose value may also follow without a gap.
-const JOINED: [&str; 9] = ["-o", "-x", "-D", "-U", "-I", "-L", "-l", "-J", "-C"];
+/// Options whose value may also follow without a gap.
+const JOINED: [&str; 11] = ["-MF", "-B", "-o", "-x", "-D", "-U", "-I", "-L", "-l", "-J", "-C"];
+
+/// The starts of the flags that only the link needs.
+#[rustfmt::skip]
+const FOR_THE_LINKER: [&str; 12] = [
+    "-l", "-L", "-Wl,", "-Xlinker", "-fuse-ld=", "--ld-path=", "-static-lib", "-shared", "-rdynamic", "-rpath", "-no-pie",
+    "-pie",
+];
 
 /// By extension.
 #[rustfmt::skip]
@@ -56,7 +64,7 @@ impl Language {
 }
 
 /// A flag with its value, such as `-O2` or `-mllvm -enable-misched`; or a file.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Flag(pub Vec<String>);
 
 /// Groups the words that follow the name of a compiler.
@@ -93,9 +101,47 @@ impl Flag {
         }
     }
 
+    /// The value of one of rustc's `-C NAME=VALUE`, which is empty if there is none.
+    pub fn codegen(&self, name: &str) -> Option<&str> {
+        let setting = self.value("-C").or(self.value("--codegen"))?;
+        let (found, value) = setting.split_once('=').unwrap_or((setting, ""));
+        (found.replace('_', "-") == name).then_some(value)
+    }
+
     /// The file, if it is one and no option.
     pub fn file(&self) -> Option<&Path> {
         (!self.first().starts_with('-')).then(|| Path::new(self.first()))
+    }
+
+    /// Whether a C compiler needs it only to link.
+    pub fn is_for_linker(&self) -> bool {
+        match self.file() {
+            Some(file) => Language::of(file).is_none(),
+            None => FOR_THE_LINKER.iter().any(|start| self.first().starts_with(start)),
+        }
+    }
+
+    /// The same flag with any relative path that it names made whole.
+    pub fn anchored(&self) -> Flag {
+        const TAKE_A_PATH: [&str; 9] =
+            ["-I", "-L", "-B", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "--sysroot"];
+        let last = self.0.last().map_or("", String::as_str);
+        let names_a_file = ["profile", "plugin", "list", "specs", "config"]
+            .iter()
+            .any(|word| self.0.concat().contains(word));
+        let value = TAKE_A_PATH.iter().find_map(|option| self.value(option)).or_else(|| match self.file() {
+            Some(_) => Some(last),
+            None => last
+                .rsplit_once('=')
+                .filter(|_| names_a_file && self.value("-D").is_none())
+                .map(|parts| parts.1),
+        });
+        let whole = value.and_then(|value| Some((value, Path::new(value).canonicalize().ok()?)));
+        let mut flag = self.clone();
+        if let (Some((value, whole)), Some(word)) = (whole, flag.0.last_mut()) {
+            word.replace_range(word.len() - value.len().., &whole.to_string_lossy());
+        }
+        flag
     }
 
     /// What it sets, whatever it sets it to.
@@ -109,6 +155,18 @@ impl Flag {
     }
 }
 
+impl From<String> for Flag {
+    fn from(word: String) -> Self {
+        Flag(vec![word])
+    }
+}
+
+impl From<&str> for Flag {
+    fn from(word: &str) -> Self {
+        Flag(vec![word.into()])
+    }
+}
+
 impl std::fmt::Display for Flag {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str(&self.0.join(" "))
@@ -117,10 +175,15 @@ impl std::fmt::Display for Flag {
 
 /// Puts the words of each `@FILE` in its place. As for compilers, one that cannot be read is a plain word.
 pub fn expand(words: &[String], family: Family) -> Vec<String> {
+    expand_in(Path::new(""), words, family)
+}
+
+/// The same, for a command that runs in `folder`.
+pub fn expand_in(folder: &Path, words: &[String], family: Family) -> Vec<String> {
     /// A file may name itself.
     const DEEPEST: usize = 8;
     let read = |word: &String| {
-        let text = crate::text::read(word.strip_prefix('@')?.as_ref()).ok()?;
+        let text = crate::text::read(&folder.join(word.strip_prefix('@')?)).ok()?;
         Some(match family {
             Family::Rustc => text.lines().map(String::from).collect(),
             _ => split_response(&text),
@@ -163,12 +226,16 @@ mod tests {
         {
             assert_eq!(flags(text, Family::Gcc)[0].value(option), Some("x"), "{text}");
         }
+        for text in ["-Copt-level=3", "-C opt_level=3", "--codegen=opt-level=3"] {
+            assert_eq!(flags(text, Family::Rustc)[0].codegen("opt-level"), Some("3"), "{text}");
+        }
     }
 
     #[test]
     fn the_family_decides_what_takes_a_value() {
         assert_eq!(flags("-C a.c", Family::Gcc).len(), 2);
         assert_eq!(flags("-C lto", Family::Rustc).len(), 1);
+        assert!(!flags("-mllvm -loop-flag", Family::Clang)[0].is_for_linker());
     }
 
     #[test]

@@ -1,11 +1,12 @@
 //! A compiler and its flags, split into words and never given to a shell.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::flags::{self, Flag, Language};
 use super::{outputs, process};
@@ -27,6 +28,26 @@ pub struct CompileLine {
     /// What the compiler printed for `--version`.
     banner: OnceLock<String>,
     timeout: Option<Duration>,
+    /// Where it runs, and with which more variables.
+    folder: Option<PathBuf>,
+    environment: Vec<(String, String)>,
+}
+
+/// Stored with its banner, so that whoever reads it need not run the compiler again.
+impl Serialize for CompileLine {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.words, self.version().map_err(serde::ser::Error::custom)?).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for CompileLine {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (words, banner): (_, String) = Deserialize::deserialize(deserializer)?;
+        Ok(CompileLine {
+            banner: banner.into(),
+            ..CompileLine::new(words).map_err(serde::de::Error::custom)?
+        })
+    }
 }
 
 impl std::str::FromStr for CompileLine {
@@ -57,12 +78,48 @@ impl CompileLine {
             words.first().is_some_and(|program| !program.starts_with('-')),
             "a compile line starts with the compiler, as in 'cc -O2'"
         );
-        Ok(CompileLine { words, banner: OnceLock::new(), timeout: None })
+        Ok(CompileLine {
+            words,
+            banner: OnceLock::new(),
+            timeout: None,
+            folder: None,
+            environment: Vec::new(),
+        })
     }
 
     /// The program, then its flags.
     pub fn words(&self) -> &[String] {
         &self.words
+    }
+
+    /// The compiler's name, after any wrapper.
+    pub fn program(&self) -> &str {
+        &self.words[self.program_at()]
+    }
+
+    fn program_at(&self) -> usize {
+        let compiler = &self.words[..self.words.len() - self.flags().len()];
+        compiler.iter().rposition(|word| !word.starts_with('+')).unwrap_or(0)
+    }
+
+    /// The same line with another compiler of the same vendor and version.
+    pub fn with_program(&self, program: &str) -> Self {
+        let mut line = self.clone();
+        line.words[self.program_at()] = program.into();
+        line
+    }
+
+    pub fn in_folder(self, folder: Option<PathBuf>, environment: Vec<(String, String)>) -> Self {
+        CompileLine { folder, environment, ..self }
+    }
+
+    /// The same line with whole paths, so that it means the same in any folder.
+    pub fn anchored(&self) -> Result<Self> {
+        let mut line = self.with_flags(flags::words(self.parsed().iter().map(Flag::anchored)));
+        for word in line.words[..=self.program_at()].iter_mut().filter(|word| word.contains('/')) {
+            *word = std::path::absolute(&word)?.display().to_string();
+        }
+        Ok(line)
     }
 
     /// The same compiler with other flags in place of its own.
@@ -96,6 +153,8 @@ impl CompileLine {
     pub fn command(&self) -> Command {
         let mut command = process::command(&self.words[0]);
         command.args(&self.words[1..]);
+        command.envs(self.environment.iter().cloned());
+        self.folder.iter().for_each(|folder| _ = command.current_dir(folder));
         outputs::VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         command
     }
@@ -145,12 +204,12 @@ impl CompileLine {
         self.without_outputs().plus(is_fortran.then(|| format!("-J{}", folder.display())))
     }
 
-    pub(super) fn links_statically(&self) -> bool {
-        self.flags().iter().any(|flag| flag == "-static" || flag == "-static-pie")
-    }
-
-    /// Whether a C compiler's objects hold its IR, and machine code comes only from the link.
+    /// Whether its objects hold IR, and machine code comes only from the link.
     pub fn optimizes_at_link(&self) -> bool {
+        if self.dialect() == Family::Rustc {
+            let setting = self.parsed().iter().rev().find_map(|flag| flag.codegen("lto").map(String::from));
+            return setting.is_some_and(|value| !matches!(&*value, "n" | "no" | "off" | "false"));
+        }
         let is_on = |flag: &String| flag == "-flto" || flag.starts_with("-flto=");
         self.flags().iter().rfind(|flag| is_on(flag) || *flag == "-fno-lto").is_some_and(is_on)
     }

@@ -2,22 +2,20 @@
 
 mod alias;
 mod assemble;
-mod compile;
 pub mod flags;
 mod guardian;
 pub mod interrupt;
 mod line;
-mod link;
 mod outputs;
+mod paths;
 pub mod process;
-mod rust;
+pub mod progress;
 mod scratch;
 mod workload;
 
 pub use assemble::assemble;
-pub use compile::{Recipe, as_operand};
 pub use flags::{Flag, Language};
 pub use line::{CompileLine, Family};
-pub use link::Linkable;
+pub use paths::{as_operand, cache_folder, find_on_path, search_path};
 pub use scratch::Scratch;
 pub use workload::Workload;

@@ -82,7 +82,7 @@ const TOOLS: [Tool; 5] = [
     },
 ];
 
-pub(super) fn remove(flags: Vec<Flag>, family: Family) -> Vec<Flag> {
+pub fn remove(flags: Vec<Flag>, family: Family) -> Vec<Flag> {
     let mut awaits_value = [false; TOOLS.len()];
     let keep = |flag: Flag| {
         if is_output(&flag, family) {

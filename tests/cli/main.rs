@@ -23,6 +23,9 @@ mod native;
 
 mod passes;
 
+#[cfg(target_os = "linux")]
+mod projects;
+
 mod reports;
 
 mod runs;

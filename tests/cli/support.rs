@@ -1,5 +1,6 @@
 //! Helpers that the command-line tests share.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -92,8 +93,13 @@ impl Folder {
     }
 
     /// Everything in it, with the content of each file.
-    pub fn files(&self) -> std::collections::BTreeMap<PathBuf, Vec<u8>> {
-        let paths = walkdir::WalkDir::new(self.0.path()).into_iter().map(|entry| entry.unwrap().into_path());
+    pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        self.files_in("")
+    }
+
+    pub fn files_in(&self, part: &str) -> BTreeMap<PathBuf, Vec<u8>> {
+        let paths =
+            walkdir::WalkDir::new(self.path(part)).into_iter().map(|entry| entry.unwrap().into_path());
         paths.map(|path| (path.clone(), std::fs::read(path).unwrap_or_default())).collect()
     }
 

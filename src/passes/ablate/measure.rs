@@ -11,10 +11,9 @@ use super::{Effect, Variant};
 use crate::bench::{self, Subject};
 use crate::cpu::Model;
 use crate::native;
-use crate::passes::progress;
 use crate::profile::Run;
 use crate::toolchain::Workload;
-use crate::toolchain::process::Finished;
+use crate::toolchain::progress;
 
 pub struct Measure {
     pub workload: Workload,
@@ -38,32 +37,37 @@ impl Measure {
         options: &native::Options,
     ) -> Result<()> {
         let shown = progress::counting("running variants", variants.len());
-        let expected = self.run(whole).context("cannot run the program that the whole pipeline builds")?;
+        let whole = link(whole, "the whole pipeline")?;
+        let expected = self
+            .workload
+            .run(&whole.program)
+            .context("cannot run the program that the whole pipeline builds")?;
         ensure!(
             expected.succeeded(),
             "the program that the whole pipeline builds {}\n{}",
             expected.ending,
             expected.stderr.excerpt()?
         );
-        if let Some(difference) =
-            self.workload.difference(&expected, &self.workload.run(&whole.program())?)?
-        {
+        if let Some(difference) = self.workload.difference(&expected, &self.workload.run(&whole.program)?)? {
             anyhow::bail!(
                 "two runs of one program differ: {difference}; if that is harmless, give --ignore-output"
             );
         }
-        let count = |built: &Built| Counted::new(&built.program(), &self.workload, options);
-        let counted = self.counts.then(|| count(whole)).transpose()?;
+        let count = |built: &Subject| Counted::new(&built.program, &self.workload, options);
+        let counted = self.counts.then(|| count(&whole)).transpose()?;
         let measure = |variant: &mut Variant, built: &Built| -> Result<()> {
-            if let Some(difference) = self.workload.difference(&expected, &self.run(built)?)? {
+            let built = link(built, &variant.name)?;
+            if let Some(difference) =
+                self.workload.difference(&expected, &self.workload.run(&built.program)?)?
+            {
                 variant.disqualify(Effect::OutputDiffers, difference);
                 return Ok(());
             }
             if let Some(counted) = &counted {
                 let model = Model::select(options.cpu.as_deref(), Run::ARCHITECTURE)?;
-                counted.weigh(count(built)?, variant, &model);
+                counted.weigh(count(&built)?, variant, &model);
             }
-            self.budget.map_or(Ok(()), |budget| self.time(variant, [whole, built], budget))
+            self.budget.map_or(Ok(()), |budget| self.time(variant, [whole.clone(), built], budget))
         };
         for (variant, built) in variants {
             if let Err(error) = measure(variant, built) {
@@ -74,16 +78,8 @@ impl Measure {
         Ok(())
     }
 
-    fn run(&self, built: &Built) -> Result<Finished> {
-        built.linkable.link(&built.program(), None)?;
-        self.workload.run(&built.program())
-    }
-
     /// Over many layouts, because dropping a pass moves all later code.
-    fn time(&self, variant: &mut Variant, builds: [&Built; 2], budget: Duration) -> Result<()> {
-        let subject =
-            |name: &str, built: &Built| Subject::linked(name, built.linkable.clone(), &built.program());
-        let subjects = [subject("the whole pipeline", builds[0])?, subject(&variant.name, builds[1])?];
+    fn time(&self, variant: &mut Variant, subjects: [Subject; 2], budget: Duration) -> Result<()> {
         let outcome = bench::compare(
             &subjects,
             &self.workload,
@@ -102,6 +98,10 @@ impl Measure {
             Some(Timed { verdict: outcome.verdict, ratio: outcome.ratio, interval: outcome.interval });
         Ok(())
     }
+}
+
+fn link(built: &Built, name: &str) -> Result<Subject> {
+    Subject::built(name, built.project.clone().linked()?.into())
 }
 
 impl Variant {

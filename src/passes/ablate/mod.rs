@@ -20,8 +20,9 @@ pub use variants::{Group, Plan};
 
 use self::estimate::Reading;
 use self::variants::{Builder, Built};
-use super::{Tools, progress};
+use super::Tools;
 use crate::compare::Verdict;
+use crate::toolchain::progress;
 use crate::{bench, native};
 
 pub struct Request<'a> {
@@ -86,8 +87,7 @@ pub fn ablate(request: &Request, scratch: &Path) -> Result<Ablation> {
     let (whole, specifications) = builder.plan(&mut notes)?;
     let built = builder.build(&specifications, &whole);
     let options = native::Options { cpu: request.cpu.clone(), ignore_placement: true, ..Default::default() };
-    let baseline =
-        Reading::new(&whole.linkable.objects, &options).context("cannot read the pipeline's code")?;
+    let baseline = Reading::new(&whole.project.code, &options).context("cannot read the pipeline's code")?;
     notes.extend(baseline.build.warnings.iter().cloned());
 
     let origins = first_equals(built.iter().map(|built| built.as_ref().ok().map(|built| built.digest)));
@@ -95,7 +95,7 @@ pub fn ablate(request: &Request, scratch: &Path) -> Result<Ablation> {
     let shown = progress::counting("pricing variants", built.len());
     let price = |(at, specification): (usize, &variants::Specification)| {
         let functions = built[at].clone().and_then(|built| match is_distinct(at, &built) {
-            true => Reading::new(&built.linkable.objects, &options)
+            true => Reading::new(&built.project.code, &options)
                 .map(|reading| baseline.compare(&reading))
                 .map_err(|error| format!("{error:#}")),
             false => Ok(baseline.unchanged()),

@@ -1,6 +1,6 @@
 //! Decides which variants of a pipeline to try, and builds them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -9,8 +9,10 @@ use rayon::prelude::*;
 use super::{Request, first_equals};
 use crate::passes::digest::digest;
 use crate::passes::pipeline::Pipeline;
-use crate::passes::{Module, Opt, ir, module, nearest, optnone_note, progress};
-use crate::toolchain::{CompileLine, Linkable};
+use crate::passes::{Module, Opt, ir, module, nearest, optnone_note};
+use crate::project::Project;
+use crate::toolchain::CompileLine;
+use crate::toolchain::progress;
 
 #[derive(Clone, Copy)]
 pub enum Plan<'a> {
@@ -49,23 +51,16 @@ pub struct Specification {
 
 pub struct Built {
     optimized: Optimized,
-    pub linkable: Linkable,
+    /// Compiled, and not yet linked.
+    pub project: Project,
     /// Equal for equal machine code.
     pub digest: u64,
 }
 
 #[derive(Clone)]
 struct Optimized {
-    folder: PathBuf,
     modules: Vec<Module>,
     hash: u64,
-}
-
-impl Built {
-    /// Where its program may be linked. The name is the same for all, in case the program prints it.
-    pub fn program(&self) -> PathBuf {
-        self.optimized.folder.join("program")
-    }
 }
 
 pub struct Builder<'a> {
@@ -147,7 +142,7 @@ impl<'a> Builder<'a> {
     fn optimize(&self, pipeline: &str, name: &str) -> Result<Optimized> {
         let folder = self.scratch.join(name);
         let modules = self.request.tools.opt.optimize(pipeline, &self.modules, &folder)?;
-        Ok(Optimized { folder, hash: module::hash(&modules)?, modules })
+        Ok(Optimized { hash: module::hash(&modules)?, modules })
     }
 
     /// Generates code, unless `known` has the same IR.
@@ -160,8 +155,8 @@ impl<'a> Builder<'a> {
     }
 
     fn generate(&self, optimized: Optimized) -> Result<Built> {
-        let linkable = module::recipe(&self.back_end, &optimized.modules).linkable(&optimized.folder)?;
-        Ok(Built { digest: digest(&linkable.objects)?, linkable, optimized })
+        let project = module::recipe(&self.back_end, &optimized.modules).compile()?;
+        Ok(Built { digest: digest(&project.code)?, project, optimized })
     }
 
     /// The IR of the input and of two variants, as text.

@@ -19,8 +19,9 @@ use crate::compare::{self, Comparison};
 use crate::loops::Build;
 use crate::native;
 use crate::passes::digest::digest;
-use crate::passes::progress;
-use crate::toolchain::{CompileLine, Recipe, Scratch};
+use crate::project::{Need, Project, Sources};
+use crate::toolchain::progress;
+use crate::toolchain::{CompileLine, Scratch};
 
 pub type Position = Option<f64>;
 
@@ -38,29 +39,28 @@ const TIMED_CURES: usize = 4;
 /// One build, read.
 pub struct Trial {
     pub build: Build,
-    pub program: Option<PathBuf>,
-    files: Vec<PathBuf>,
+    pub program: Option<Project>,
+    code: Project,
     digest: u64,
-    _scratch: Scratch,
 }
 
 impl Trial {
     /// `recipe` may put files in the folder that it is given.
     pub fn new(
-        recipe: impl FnOnce(&Path) -> Result<Recipe>,
+        recipe: impl FnOnce(&Path) -> Result<Sources>,
         options: &native::Options,
         runs: bool,
     ) -> Result<Self> {
         let scratch = Scratch::new()?;
         let recipe = recipe(scratch.path())?;
-        let files = recipe.objects(scratch.path())?;
-        let (build, digest) = (native::read(&files, options)?, digest(&files)?);
-        let program = runs.then(|| recipe.program(scratch.path())).transpose()?;
-        Ok(Trial { build, program, files, digest, _scratch: scratch })
+        let code = recipe.build(Need::Code)?;
+        let (build, digest) = (native::read(&code.code, options)?, digest(&code.code)?);
+        let program = runs.then(|| recipe.build(Need::Program)).transpose()?;
+        Ok(Trial { build, program, code, digest })
     }
 
     pub fn read(&self, options: &native::Options) -> Result<Build> {
-        native::read(&self.files, options)
+        native::read(&self.code.code, options)
     }
 }
 
@@ -112,7 +112,7 @@ impl<'a> Judge<'a> {
 
     pub fn lines(&self, lines: impl Iterator<Item = CompileLine>) -> Vec<Position> {
         let lines: Vec<_> = lines.map(|line| (format!("with `{line}`"), line)).collect();
-        let recipe = |line: &CompileLine, _: &Path| Ok(Recipe::new(line.clone(), self.sources.clone()));
+        let recipe = |line: &CompileLine, _: &Path| Ok(Sources::new(line.clone(), self.sources.clone()));
         // Anyone can try a line, so one that is slow by accident must pass neither for the fault nor for its cure.
         self.place(&lines, recipe, |_, _| None)
     }
@@ -121,7 +121,7 @@ impl<'a> Judge<'a> {
     pub fn positions<T: Sync>(
         &self,
         items: &[(String, T)],
-        recipe: impl Fn(&T, &Path) -> Result<Recipe> + Sync,
+        recipe: impl Fn(&T, &Path) -> Result<Sources> + Sync,
     ) -> Vec<Position> {
         self.place(items, recipe, |trial, label| {
             self.note(format!("The trial {label} is slow for another reason, and was judged by its code."));
@@ -133,7 +133,7 @@ impl<'a> Judge<'a> {
     fn place<T: Sync>(
         &self,
         items: &[(String, T)],
-        recipe: impl Fn(&T, &Path) -> Result<Recipe> + Sync,
+        recipe: impl Fn(&T, &Path) -> Result<Sources> + Sync,
         by_accident: impl Fn(&Trial, &str) -> Position,
     ) -> Vec<Position> {
         let trials = self.build(items, recipe);
@@ -173,7 +173,7 @@ impl<'a> Judge<'a> {
     pub fn cures<'t, T: Sync>(
         &self,
         items: &'t [(String, T)],
-        recipe: impl Fn(&T, &Path) -> Result<Recipe> + Sync,
+        recipe: impl Fn(&T, &Path) -> Result<Sources> + Sync,
     ) -> Vec<&'t T> {
         let trials = self.build(items, recipe);
         let mut built: Vec<_> =
@@ -193,7 +193,7 @@ impl<'a> Judge<'a> {
     fn build<T: Sync>(
         &self,
         items: &[(String, T)],
-        recipe: impl Fn(&T, &Path) -> Result<Recipe> + Sync,
+        recipe: impl Fn(&T, &Path) -> Result<Sources> + Sync,
     ) -> Vec<Option<Trial>> {
         let shown = progress::counting("building trials", items.len());
         let runs = matches!(self.measure, Measure::Time { .. });

@@ -12,8 +12,9 @@ use crate::bench::{self, Outcome, Subject};
 use crate::compare::{self, Verdict};
 use crate::loops::Build;
 use crate::native;
-use crate::passes::progress;
-use crate::toolchain::{Recipe, Workload};
+use crate::project::Sources;
+use crate::toolchain::Workload;
+use crate::toolchain::progress;
 
 /// The two sides set the scale for every trial, so they get this many times a trial's budget.
 const SIDES_BUDGET: u32 = 4;
@@ -61,7 +62,7 @@ pub fn find<'a>(request: &'a Request) -> Result<Finding<'a>> {
     let shown = progress::waiting("building both sides".into());
     let mut options = native::Options { cpu: request.cpu.clone(), bodies: true, ignore_placement: true };
     let side = |at: usize| {
-        let recipe = Recipe::new(request.lines[at].clone(), request.sources.into());
+        let recipe = Sources::new(request.lines[at].clone(), request.sources.into());
         Trial::new(|_| Ok(recipe), &options, request.timing.is_some())
     };
     let (old, new) = rayon::join(|| side(0), || side(1));
@@ -163,7 +164,7 @@ impl Timer<'_> {
 fn race([old, new]: [&Trial; 2], workload: &Workload, budget: Duration) -> Result<Outcome> {
     let _shown = progress::waiting("timing".into());
     let subject = |name, trial: &Trial| {
-        trial.program.as_ref().map(|program| Subject::fixed(name, program)).context("no program was linked")
+        anyhow::Ok(Subject::fixed(name, trial.program.as_ref().context("no program was linked")?.program()?))
     };
     let subjects = [subject("the old build", old)?, subject("the changed build", new)?];
     bench::compare(&subjects, workload, &bench::Options { budget, ..Default::default() }, &|_| {})

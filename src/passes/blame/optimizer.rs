@@ -11,8 +11,9 @@ use super::culprit::{Culprit, Finding, Step, align};
 use super::judge::Judge;
 use super::stages::{Pair, Stages};
 use crate::passes::pipeline::Pipeline;
-use crate::passes::{ir, module, progress};
+use crate::passes::{ir, module};
 use crate::toolchain::Scratch;
+use crate::toolchain::progress;
 
 /// `divide` is the position that tells one optimizer's work from the other's, if they differ.
 pub fn culprit(judge: &Judge, pair: &Pair, divide: Option<f64>) -> Result<Option<Culprit>> {

@@ -12,7 +12,8 @@ use super::judge::{Judge, is_fast, is_slow};
 use crate::passes::opt::Version;
 use crate::passes::pipeline::Pipeline;
 use crate::passes::{Module, Opt, Tools, ir, module};
-use crate::toolchain::{CompileLine, Recipe, process};
+use crate::project::Sources;
+use crate::toolchain::{CompileLine, process};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -75,7 +76,7 @@ impl Stages {
         self.opt.optimize(&pipeline.to_string(), &modules.iter().map(adopt).collect::<Vec<_>>(), folder)
     }
 
-    pub fn recipe(&self, modules: &[Module]) -> Recipe {
+    pub fn recipe(&self, modules: &[Module]) -> Sources {
         module::recipe(&self.back_end, modules)
     }
 

@@ -29,8 +29,9 @@ use self::log::{Record, Role, Run, Text};
 pub use self::plugin::can_trace;
 use self::shadow::{Delta, Shadow};
 use self::tally::Tally;
-use super::{Module, Opt, nearest, progress};
+use super::{Module, Opt, nearest};
 use crate::binary::{base_name, display_name};
+use crate::toolchain::progress;
 
 const MANAGERS: &str = "(pass managers)";
 

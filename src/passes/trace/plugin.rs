@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::passes::{Opt, progress};
-use crate::toolchain::{CompileLine, process};
+use crate::passes::Opt;
+use crate::toolchain::progress;
+use crate::toolchain::{CompileLine, cache_folder, process};
 
 /// The first is the one to compile.
 const SOURCES: [(&str, &str); 4] = [
@@ -20,7 +21,7 @@ const SOURCES: [(&str, &str); 4] = [
 /// The plug-in for `opt`. Where there is no cache to write to, it is built in `scratch`.
 pub fn obtain(opt: &Opt, scratch: &Path) -> Result<PathBuf> {
     let name = format!("tracer-{}-{:016x}", opt.version, identity(opt)?);
-    let (folder, _lock) = match cache().and_then(|folder| Some((lock(&folder, &name).ok()?, folder))) {
+    let (folder, _lock) = match cache_folder().and_then(|folder| Some((lock(&folder, &name).ok()?, folder))) {
         Some((lock, folder)) => (folder, Some(lock)),
         None => (scratch.into(), None),
     };
@@ -37,12 +38,6 @@ pub fn obtain(opt: &Opt, scratch: &Path) -> Result<PathBuf> {
 /// Whether the headers that the plug-in needs are installed.
 pub fn can_trace(opt: &Opt) -> bool {
     llvm_flags(opt).is_ok()
-}
-
-fn cache() -> Option<PathBuf> {
-    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let all = set("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
-    Some(all.join("cyclediff"))
 }
 
 /// Waits for any other run that is building the same plug-in.

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Request;
 use crate::bench;
-use crate::passes::progress;
+use crate::toolchain::progress;
 
 #[derive(Serialize)]
 pub struct Routine {

@@ -7,4 +7,4 @@ mod manual;
 mod markdown;
 mod page;
 #[cfg(target_os = "linux")]
-mod recipes;
+pub mod recipes;

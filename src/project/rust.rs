@@ -1,22 +1,26 @@
 //! Builds with rustc, which emits only the functions that something uses, and links by itself.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use super::compile::as_operand;
-use super::process::{self, Finished};
-use super::{CompileLine, Linkable, Recipe};
+use super::link::{Argument, Link};
+use super::toolset::Call;
+use super::{Project, Sources, Toolset, Unit};
+use crate::toolchain::process::{self, Finished};
+use crate::toolchain::{CompileLine, Family, as_operand, flags};
 
 /// rustc's code for a program without `main`.
 const NO_MAIN: &str = "E0601";
+/// They have rustc keep its objects, and print its link command.
+pub const SHOWING_THE_LINK: [&str; 2] = ["-Csave-temps", "--print=link-args"];
 
 /// Compiles one crate into one object: as a program if it has a `main`, and otherwise as a library.
 ///
 /// `-C link-dead-code` is the last resort. It keeps unused functions, but also every helper from the
 /// standard library that was inlined away, and it makes the inliner less bold.
-pub fn object(recipe: &Recipe, source: &Path, object: &Path, folder: &Path) -> Result<()> {
+pub fn object(recipe: &Sources, source: &Path, object: &Path, folder: &Path) -> Result<()> {
     let compile = |flags: &[&str]| -> Result<(Finished, Command)> {
         let mut command = rustc(recipe, source, folder);
         command.args(["--emit=obj", "-Ccodegen-units=1", "-Wdead-code"]).args(flags).arg("-o").arg(object);
@@ -59,19 +63,32 @@ fn has_code(path: &Path) -> Result<bool> {
 }
 
 /// Builds the program once, and keeps rustc's objects and its own link command.
-pub fn linkable(recipe: &Recipe, folder: &Path) -> Result<Linkable> {
-    let [source] = &recipe.sources[..] else {
+pub fn program(recipe: &Sources) -> Result<Project> {
+    let [source] = &recipe.files[..] else {
         bail!("a Rust program is built from one file; name only the one with `main`");
     };
-    let mut command = rustc(recipe, source, folder);
-    command.args(["-Csave-temps", "--print=link-args", "-o"]).arg(folder.join(&recipe.stem));
+    let mut project = Project::new(Toolset::new(recipe.line.clone()));
+    let folder = project.scratch()?;
+    let program = folder.join(&recipe.stem);
+    let mut command = rustc(recipe, source, &folder);
+    command.args(SHOWING_THE_LINK).arg("-o").arg(&program);
     let finished = process::output(&mut command, recipe.line.timeout());
     let printed = finished.with_context(|| format!("cannot compile {}", source.display()))?.stdout.text()?;
-    read_link_command(&printed).with_context(|| format!("`{}` did not link a program", recipe.line))
+    let link =
+        read_link_command(&printed).with_context(|| format!("`{}` did not link a program", recipe.line))?;
+    project.links.push(link);
+    project.units.push(Unit {
+        source: source.clone(),
+        object: program.clone(),
+        call: Call::default(),
+        flags: Vec::new(),
+    });
+    project.code.push(program);
+    Ok(project)
 }
 
 /// Reads `[env -u NAME] NAME="value"... "cc" "-m64" "a.o"... "-lc" "-o" "program"`.
-fn read_link_command(printed: &str) -> Option<Linkable> {
+pub fn read_link_command(printed: &str) -> Option<Link> {
     let words = shell_words::split(printed).ok()?;
     let mut words = &words[..];
     while let [first, rest @ ..] = words
@@ -81,23 +98,27 @@ fn read_link_command(printed: &str) -> Option<Linkable> {
     }
     let settings = words.iter().map_while(|word| word.split_once('='));
     let environment: Vec<_> = settings.map(|(name, value)| (name.into(), value.into())).collect();
-    let words = &words[environment.len()..];
-    let (driver, words) = words.split_at(words.iter().position(|word| word.ends_with(".o"))?);
-    let (objects, libraries) = words.split_at(words.iter().position(|word| !word.ends_with(".o"))?);
-    let output = libraries.iter().position(|word| word == "-o")?;
-    Some(Linkable {
-        driver: CompileLine::new(driver.to_vec()).ok()?,
-        objects: objects.iter().map(PathBuf::from).collect(),
-        libraries: [&libraries[..output], libraries.get(output + 2..)?].concat(),
-        environment,
-    })
+    let (driver, words) = words[environment.len()..].split_first()?;
+    let mut flags = flags::parse(words, Family::Gcc);
+    let output = flags.remove(flags.iter().position(|flag| flag.first() == "-o")?).value("-o")?.into();
+    let argument = |flag: flags::Flag| match flag.file() {
+        // The standard library has objects of its own for some targets, whose order is fixed.
+        Some(file)
+            if file.extension() == Some("o".as_ref()) && !file.iter().any(|part| part == "rustlib") =>
+        {
+            Argument::Object(file.into())
+        }
+        _ => Argument::Flag(flag),
+    };
+    let call = Call { driver: Some(driver.clone()), folder: None, environment };
+    Some(Link { call, arguments: flags.into_iter().map(argument).collect(), last: Vec::new(), output })
 }
 
-fn rustc(recipe: &Recipe, source: &Path, folder: &Path) -> Command {
+fn rustc(recipe: &Sources, source: &Path, folder: &Path) -> Command {
     let mut command = recipe.line.without_outputs().command();
     command.arg("-Cdebuginfo=2").arg(as_operand(source)).env("TMPDIR", folder);
     if !has_flag(&recipe.line, "--crate-name") {
-        let stem = if recipe.sources.len() == 1 {
+        let stem = if recipe.files.len() == 1 {
             recipe.stem.as_ref()
         } else {
             source.file_stem().unwrap_or_default()

@@ -1,0 +1,188 @@
+//! Build systems: how to recognise each, and the commands that build with it.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail, ensure};
+use regex::Regex;
+use serde::Serialize;
+
+use super::shim::Shims;
+use super::tree::Tree;
+use super::{Folder, cargo, database};
+use crate::project::Need;
+use crate::project::toolset::is_compiler_name;
+use crate::toolchain::{CompileLine, Family, find_on_path, process, progress};
+
+/// Where the build's own files go, inside the copy.
+pub const BUILD_FOLDER: &str = "cyclediff-build";
+const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+const OWN_FILES: [&str; 3] = ["Cargo.toml", "CMakeLists.txt", "meson.build"];
+const DATABASES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
+
+/// Most hold the one target to build, if not the default ones.
+#[derive(Serialize)]
+pub enum System {
+    Cargo(cargo::Wanted),
+    CMake(Option<String>),
+    Meson(Option<String>),
+    /// With its arguments.
+    Make(Vec<String>),
+    /// With the text of `compile_commands.json`.
+    Database(String),
+    Command(String),
+}
+
+impl System {
+    /// Whether a folder has a build file that a person wrote. CMake writes makefiles too.
+    pub fn has_own(folder: &Path) -> bool {
+        let has = |name: &&str| folder.join(name).is_file();
+        OWN_FILES.iter().any(has) || MAKEFILES.iter().any(has) && !has(&"CMakeCache.txt")
+    }
+
+    pub fn has_any(folder: &Path) -> bool {
+        System::has_own(folder) || DATABASES.iter().any(|name| folder.join(name).is_file())
+    }
+
+    pub fn of(folder: &Folder, tree: &Tree, need: Need, target: Option<&str>) -> Result<System> {
+        if let Some(command) = &folder.command {
+            return Ok(System::Command(command.clone()));
+        }
+        let (shown, target) = (folder.path.display(), target.map(String::from));
+        let is_rust =
+            folder.line.as_ref().map(CompileLine::family).transpose()?.map(|family| family == Family::Rustc);
+        let has_cargo = tree.read("Cargo.toml").is_some();
+        if has_cargo && is_rust != Some(false) {
+            return Ok(System::Cargo(cargo::Wanted::new(folder.program.clone(), need)));
+        }
+        ensure!(is_rust != Some(true), "{shown} has no Cargo.toml; name the package's folder, or a .rs file");
+        let makefile = MAKEFILES
+            .iter()
+            .find_map(|name| tree.read(name))
+            .filter(|_| tree.read("CMakeCache.txt").is_none());
+        let found = [
+            tree.read("CMakeLists.txt").map(|_| System::CMake(target.clone())),
+            tree.read("meson.build").map(|_| System::Meson(target.clone())),
+            makefile.map(|text| System::Make(compiler_settings(&text).chain(target.clone()).collect())),
+            DATABASES.iter().find_map(|name| tree.read(name)).map(System::Database),
+        ];
+        let mut found: Vec<_> = found.into_iter().flatten().collect();
+        found.sort_by_key(|system| system.tool().is_some_and(|tool| find_on_path(tool.as_ref()).is_none()));
+        match found.into_iter().next() {
+            Some(system) => Ok(system),
+            None if has_cargo => {
+                bail!("{shown} is a Cargo project; its lines are 'rustc FLAGS' or 'rustc +TOOLCHAIN FLAGS'")
+            }
+            None if tree.read("configure").is_some() => {
+                bail!("{shown} must be configured; add --build './configure && make'")
+            }
+            None => bail!(
+                "{shown} is a folder with no Cargo.toml, CMakeLists.txt, meson.build, Makefile or compile_commands.json; \
+                 name its source files, or say how to build it with --build"
+            ),
+        }
+    }
+
+    fn tool(&self) -> Option<&str> {
+        match self {
+            System::Cargo(_) => Some("cargo"),
+            System::CMake(_) => Some("cmake"),
+            System::Meson(_) => Some("meson"),
+            System::Make(_) => Some("make"),
+            System::Database(_) | System::Command(_) => None,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            System::Command(command) => command,
+            _ => self.tool().unwrap_or(DATABASES[0]),
+        }
+    }
+
+    /// The side's line, fit to be run from any folder.
+    pub fn line(&self, given: Option<&CompileLine>, folder: &Path) -> Result<CompileLine> {
+        let line = match (given, self) {
+            (Some(line), _) => line.anchored()?,
+            (None, System::Cargo(_)) => "rustc".parse()?,
+            (None, System::Command(command)) if command.contains("cargo ") => "rustc".parse()?,
+            (None, _) => std::env::var("CC").as_deref().unwrap_or("cc").parse::<CompileLine>()?.anchored()?,
+        };
+        match line.family()? {
+            Family::Rustc => cargo::without_rustup(&line, folder),
+            Family::Llc => bail!("`{line}` compiles only IR, and cannot build a project"),
+            _ => Ok(line),
+        }
+    }
+
+    /// Builds the project in `folder`, and gives what the build said.
+    pub fn run(&self, folder: &Path, shims: &Shims, line: &CompileLine) -> Result<String> {
+        let message = format!("building with `{line}`");
+        let counted = shims.clone();
+        let _shown = progress::watching(move || format!("{message}, {} commands done", counted.count()));
+        let jobs = std::thread::available_parallelism().map_or(1, usize::from).to_string();
+        let command = |words: &[&str]| {
+            let mut command = shims.command(words[0], folder);
+            command.args(&words[1..]);
+            command
+        };
+        let step = |command: &mut Command| step(command, shims);
+        Ok(match self {
+            System::Cargo(wanted) => step(&mut cargo::command(wanted, folder, shims, line)?)?,
+            System::CMake(target) => {
+                let mut build = command(&["cmake", "--build", BUILD_FOLDER, "--parallel", &jobs]);
+                build.args(target.iter().flat_map(|target| ["--target", target]));
+                step(&mut command(&["cmake", "-S", ".", "-B", BUILD_FOLDER, "-DCMAKE_BUILD_TYPE=Release"]))?;
+                step(&mut build)?
+            }
+            System::Meson(target) => {
+                step(&mut command(&["meson", "setup", "--buildtype=release", BUILD_FOLDER]))?;
+                step(command(&["meson", "compile", "-C", BUILD_FOLDER]).args(target))?
+            }
+            // Many makefiles leave out dependencies, and work only in order.
+            System::Make(arguments) => step(command(&["make", "-j", &jobs]).args(arguments))
+                .or_else(|_| step(command(&["make"]).args(arguments)))?,
+            System::Database(text) => database::build(text, folder, shims)?,
+            System::Command(script) => {
+                let mut shell = command(&["sh", "-c", script]);
+                if line.family()? == Family::Rustc {
+                    cargo::configure(&mut shell, shims, line);
+                }
+                step(&mut shell)?
+            }
+        })
+    }
+}
+
+/// Runs one command of a build.
+pub fn step(command: &mut Command, shims: &Shims) -> Result<String> {
+    let before = shims.count();
+    let finished = process::run(command, None)?;
+    if finished.succeeded() {
+        return Ok(finished.stdout.text()? + &finished.stderr.text()?);
+    }
+    // `make` and Cargo pass a compiler's message on to standard error, and Ninja to standard output.
+    let said = finished.stderr.excerpt()?;
+    let said = if said.contains("error") { said } else { finished.stdout.excerpt()? + &said };
+    let culprit =
+        shims.last_failure(before).map(|failed| format!("\nThe last compiler command to fail: {failed}"));
+    bail!(
+        "`{}` {}\n{}{}",
+        process::quoted(command),
+        finished.ending,
+        said.trim_end(),
+        culprit.unwrap_or_default()
+    )
+}
+
+/// Arguments for `make` that replace compilers for which no shim stands in, such as one named by its path.
+fn compiler_settings(makefile: &str) -> impl Iterator<Item = String> {
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^(CC|CXX|FC|F77|F90)[ \t]*:?=[ \t]*(/\S+)([^#\r\n]*)").expect("a valid pattern")
+    });
+    SETTING.captures_iter(makefile).filter_map(|found| {
+        let name = found[2].rsplit('/').next().filter(|name| is_compiler_name(name))?;
+        Some(format!("{}={name}{}", &found[1], found[3].trim_end()))
+    })
+}

@@ -1,0 +1,120 @@
+//! One side, built: its compile units and its links, kept so that either can be done again with a change.
+//!
+//! A [`Recipe`] says what to build. A list of `sources` is compiled directly. A project `folder` is built by
+//! its own build system, while a shim records each command. Both give the same [`Project`].
+
+pub mod folder;
+mod in_place;
+mod link;
+mod order;
+mod profiles;
+mod relink;
+mod rust;
+mod sources;
+mod toolset;
+mod unit;
+
+use std::any::Any;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub use folder::Folder;
+pub use relink::{Arrangement, Linked};
+pub use sources::Sources;
+pub use unit::Unit;
+
+use self::in_place::InPlace;
+use self::link::Link;
+use self::toolset::Toolset;
+use crate::toolchain::{CompileLine, Scratch};
+
+/// How to build one side.
+#[derive(Clone, Debug)]
+pub enum Recipe {
+    Sources(Sources),
+    Folder(Folder),
+    /// A shell command that makes a program in the user's own tree.
+    InPlace {
+        command: String,
+        product: PathBuf,
+    },
+}
+
+/// What a command needs of a side.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// Machine code, which needs no `main`.
+    Code,
+    Program,
+}
+
+impl Recipe {
+    pub fn build(&self, need: Need) -> Result<Project> {
+        match self {
+            Recipe::Sources(sources) => sources.build(need),
+            Recipe::Folder(folder) => folder.build(need),
+            Recipe::InPlace { command, product } => in_place::build(command, product),
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Project {
+    toolset: Toolset,
+    pub units: Vec<Unit>,
+    /// Each comes after the libraries that it uses. Where a program was asked for, it is the last.
+    links: Vec<Link>,
+    /// The files that hold its machine code.
+    pub code: Vec<PathBuf>,
+    /// What it was really built with, where the user's line does not say it all.
+    pub description: Option<String>,
+    /// What makes it differ from the build that the user meant.
+    pub warnings: Vec<String>,
+    #[serde(skip)]
+    in_place: Option<Arc<InPlace>>,
+    /// Folders whose names change from run to run, and what keeps each from being removed.
+    #[serde(skip)]
+    homes: Vec<(PathBuf, Arc<dyn Any + Send + Sync>)>,
+}
+
+impl Project {
+    fn new(toolset: Toolset) -> Self {
+        let (units, links, code, warnings, homes) = Default::default();
+        Project { toolset, units, links, code, description: None, warnings, in_place: None, homes }
+    }
+
+    /// A temporary folder that lasts as long as the project.
+    fn scratch(&mut self) -> Result<PathBuf> {
+        let scratch = Scratch::new()?;
+        let folder = scratch.path().canonicalize()?;
+        self.homes.push((folder.clone(), Arc::new(scratch)));
+        Ok(folder)
+    }
+
+    /// The side's compiler and the flags that the user gave.
+    pub fn line(&self) -> &CompileLine {
+        &self.toolset.line
+    }
+
+    pub fn program(&self) -> Result<&Path> {
+        Ok(&self.links.last().context("the build linked no program")?.output)
+    }
+
+    pub fn optimizes_at_link(&self) -> bool {
+        self.units.iter().any(|unit| unit.line(&self.toolset).is_ok_and(|line| line.optimizes_at_link()))
+    }
+
+    /// If the user's own command built it in their tree, when that build ended.
+    pub fn in_place_since(&self) -> Option<std::time::SystemTime> {
+        self.in_place.as_ref().map(|in_place| in_place.built)
+    }
+
+    /// A name for one of its files that is the same in every run.
+    pub fn shown<'a>(&self, path: &'a Path) -> &'a Path {
+        let is_ours = self.homes.iter().any(|(home, _)| path.starts_with(home));
+        path.file_name().filter(|_| is_ours).map_or(path, Path::new)
+    }
+}

@@ -1,0 +1,114 @@
+//! Links a project's program again, with its shared libraries, in another folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::link::{Argument, Link, search_first};
+use super::{Project, order};
+use crate::toolchain::CompileLine;
+
+/// How many folders above a program it may look for its own files, as with `$ORIGIN/../lib`.
+const LEVELS_SEEN: usize = 3;
+
+/// Other addresses for the same code.
+pub struct Arrangement<'a> {
+    /// An object to put before each of the others.
+    pub padding: &'a Path,
+    /// Decides the order of the objects.
+    pub seed: u64,
+}
+
+pub struct Linked {
+    pub program: PathBuf,
+    /// Each shared library that was linked again, and the one as built.
+    pub libraries: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Project {
+    /// A line that assembles for the program's target.
+    pub fn assembler(&self) -> Result<CompileLine> {
+        let link = self.links.last().context("the build linked no program")?;
+        let mut flags = link.flags();
+        flags
+            .retain(|flag| ["-m", "--target", "-target"].iter().any(|start| flag.first().starts_with(start)));
+        Ok(self.toolset.link_line(&link.call, &flags)?.plus(["-w"]))
+    }
+
+    /// The same program at other addresses, in `folder`.
+    pub fn relink(&self, arrangement: &Arrangement, folder: &Path) -> Result<Linked> {
+        if let Some(in_place) = &self.in_place {
+            return Ok(Linked {
+                program: in_place.relink(arrangement.padding, folder)?,
+                libraries: Vec::new(),
+            });
+        }
+        let padded = |arguments: Vec<Argument>| {
+            let pad = |argument: Argument| {
+                let has_code = matches!(argument, Argument::Object(_) | Argument::Archive { .. });
+                has_code.then(|| Argument::Object(arrangement.padding.into())).into_iter().chain([argument])
+            };
+            arguments.into_iter().flat_map(pad).collect()
+        };
+        let links = self.link_in(folder, |link| padded(order::shuffled(link, arrangement.seed)))?;
+        let mut libraries: Vec<_> =
+            links.into_iter().zip(&self.links).map(|(new, old)| (new.output, old.output.clone())).collect();
+        let (program, _) = libraries.pop().context("the build linked no program")?;
+        Ok(Linked { program, libraries })
+    }
+
+    /// Links its objects as they now are.
+    pub fn linked(mut self) -> Result<Project> {
+        let folder = self.scratch()?;
+        let links = self.link_in(&folder, |link| link.arguments.clone());
+        self.links = links
+            .context("cannot link a program; it needs a `main`, and its libraries in the compile line")?;
+        self.code = self.links.iter().rev().map(|link| link.output.clone()).collect();
+        Ok(self)
+    }
+
+    fn link_in(&self, folder: &Path, arguments: impl Fn(&Link) -> Vec<Argument>) -> Result<Vec<Link>> {
+        let libraries = folder.join("libraries");
+        std::fs::create_dir_all(&libraries)?;
+        let mut done: Vec<Link> = Vec::new();
+        for (at, link) in self.links.iter().enumerate() {
+            let mut new = Link { arguments: arguments(link), ..link.clone() };
+            for argument in &mut new.arguments {
+                if let Argument::Library(path) = argument
+                    && let Some((_, relinked)) =
+                        self.links.iter().zip(&done).find(|(old, _)| old.output == *path)
+                {
+                    path.clone_from(&relinked.output);
+                }
+            }
+            if link.libraries().next().is_some() {
+                new.arguments.splice(0..0, search_first(&libraries).map(Argument::Flag));
+            }
+            new.output = match &link.call.folder {
+                _ if at + 1 < self.links.len() => libraries.join(link.file_name()),
+                Some(_) => among_neighbours(&link.output, folder)?,
+                None => folder.join(link.file_name()),
+            };
+            new.run(&self.toolset)?;
+            done.push(new);
+        }
+        Ok(done)
+    }
+}
+
+/// A free path in `folder`, around which links make it look like the surroundings of `program`.
+pub(super) fn among_neighbours(program: &Path, folder: &Path) -> Result<PathBuf> {
+    let mut steps: Vec<_> =
+        program.ancestors().take(LEVELS_SEEN).filter(|step| step.parent().is_some()).collect();
+    steps.reverse();
+    let mut place = folder.join("tree");
+    for step in steps {
+        std::fs::create_dir_all(&place)?;
+        let neighbours = step.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
+        for neighbour in neighbours.filter(|neighbour| neighbour.path() != step) {
+            super::folder::symlink(&neighbour.path(), &place.join(neighbour.file_name()))?;
+        }
+        place.push(step.file_name().unwrap_or_default());
+    }
+    Ok(place)
+}
