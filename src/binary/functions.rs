@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::image::Image;
 use super::layout::Layout;
-use super::{Elf, last_from, text, unwind};
+use super::{Elf, cold, last_from, text, unwind};
+use crate::isa::Isa;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function {
@@ -41,16 +42,22 @@ struct Start<'a> {
 }
 
 /// `symbols` is the file with the fullest symbol table: `elf` itself or its debug file.
-pub fn find(elf: &Elf, symbols: &Elf, layout: &Layout, image: &Image, naming: Naming) -> Vec<Function> {
+pub fn find(
+    elf: &Elf,
+    symbols: &Elf,
+    layout: &Layout,
+    image: &Image,
+    isa: &dyn Isa,
+    naming: Naming,
+) -> Vec<Function> {
     let mut starts = symbol_starts(symbols, layout);
-    starts.extend(unwind::ranges(elf, image).into_iter().filter(|range| !range.is_empty()).map(|range| {
-        Start {
-            address: range.start,
-            size: range.end - range.start,
-            symbol: "".into(),
-            file: 0,
-            rank: u8::MAX,
-        }
+    let unwound = unwind::ranges(elf, image);
+    starts.extend(unwound.iter().filter(|range| !range.is_empty()).map(|range| Start {
+        address: range.start,
+        size: range.end - range.start,
+        symbol: "".into(),
+        file: 0,
+        rank: u8::MAX,
     }));
     starts.retain(|start| image.code_at(start.address).is_some_and(|section| !section.is_plt()));
     if elf.kind() == ObjectKind::Relocatable {
@@ -64,7 +71,11 @@ pub fn find(elf: &Elf, symbols: &Elf, layout: &Layout, image: &Image, naming: Na
     let parts = parts(&starts, image);
     let data = data_in_code(symbols, layout);
     let mut ranges: Vec<_> = parts.iter().map(|(_, range)| without(range, &data)).collect();
-    for (cold, owner) in cold_parts(&starts, &parts) {
+    let position = |address| parts.binary_search_by_key(&address, |(start, _)| start.address).ok();
+    let is_unnamed = |address| position(address).is_some_and(|at| parts[at].0.symbol.is_empty());
+    let unnamed = cold::parts(&unwound, image, isa, is_unnamed);
+    let unnamed = unnamed.into_iter().filter_map(|(cold, owner)| position(cold).zip(position(owner)));
+    for (cold, owner) in cold_parts(&starts, &parts).into_iter().chain(unnamed) {
         let moved = std::mem::take(&mut ranges[cold]);
         ranges[owner].extend(moved);
     }
@@ -142,9 +153,13 @@ fn parts<'s, 'a>(starts: &'s [Start<'a>], image: &Image) -> Vec<(&'s Start<'a>, 
     parts
 }
 
-/// Pairs the position in `parts` of each `f.cold` with that of its `f`.
+/// Pairs the position in `parts` of each `f.cold` or `f.cold.1` with that of its `f`.
 fn cold_parts(starts: &[Start], parts: &[(&Start, Range<u64>)]) -> Vec<(usize, usize)> {
-    let owner_name = |symbol: &'_ str| symbol.strip_suffix(".cold").map(str::len);
+    let owner_name = |symbol: &'_ str| {
+        let (owner, rest) = symbol.rsplit_once(".cold")?;
+        let is_number = |digits: &str| digits.bytes().all(|byte| byte.is_ascii_digit());
+        (rest.is_empty() || rest.strip_prefix('.').is_some_and(is_number)).then_some(owner.len())
+    };
     let mut candidates: FxHashMap<&str, Vec<&Start>> = (parts.iter())
         .filter_map(|(start, _)| Some((&start.symbol[..owner_name(&start.symbol)?], Vec::new())))
         .collect();

@@ -4,6 +4,7 @@
 //! given addresses and has its relocations applied, to code, tables and debug information alike.
 
 mod archive;
+mod cold;
 mod debug;
 mod file;
 mod functions;

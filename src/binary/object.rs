@@ -50,8 +50,14 @@ impl<'a> Object<'a> {
         let fuller_symbols = (debug_file.as_ref())
             .and_then(|(_, bytes)| Elf::parse((**bytes).as_ref()).ok())
             .filter(|other| linked && other.elf_symbol_table().len() > elf.elf_symbol_table().len());
-        let functions =
-            functions::find(&elf, fuller_symbols.as_ref().unwrap_or(&elf), &layout, &image, naming);
+        let functions = functions::find(
+            &elf,
+            fuller_symbols.as_ref().unwrap_or(&elf),
+            &layout,
+            &image,
+            architecture.isa(),
+            naming,
+        );
         Ok(Object {
             name,
             architecture,
@@ -83,10 +89,13 @@ impl<'a> Object<'a> {
             Some(function) => Some(&*function.name),
             None => self.imports.get(&address).map(String::as_str),
         };
-        name(address).or_else(|| {
-            self.image.section_at(address).filter(|section| section.name == ".got")?;
-            name(u64::from_le_bytes(*self.bytes_at(address)?.first_chunk()?))
-        })
+        name(address).or_else(|| name(self.pointer_at(address)?))
+    }
+
+    /// What a slot of the GOT holds.
+    pub fn pointer_at(&self, slot: u64) -> Option<u64> {
+        self.image.section_at(slot).filter(|section| section.name == ".got")?;
+        Some(u64::from_le_bytes(*self.bytes_at(slot)?.first_chunk()?))
     }
 
     /// The address is final modulo this power of two, however the code is linked and loaded.

@@ -28,6 +28,9 @@ pub struct Args {
     /// List every changed loop, not only the top 20
     #[arg(long)]
     all: bool,
+    /// Count the standard library's loops as the program's own, in the report and the gate
+    #[arg(long)]
+    library_loops: bool,
     /// Call a smaller change the same [default: 5% for estimates, 0 for TI's stated figures]
     #[arg(long, value_name = "PERCENT")]
     threshold: Option<Percent>,
@@ -81,12 +84,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let ignores_placement = args.reading.options(&config, false).native.ignore_placement;
             weigh::weigh(&mut comparison, runs, &model, !ignores_placement);
         }
+        comparison.counts_library = args.library_loops || config.library_loops || filter.chooses();
         comparisons.push(comparison);
     }
     gate::accept(&config.accept, &mut comparisons)?;
     for comparison in &mut comparisons {
         let had_loops = !comparison.rows.is_empty();
         comparison.rows.retain(|row| filter.keeps_row(row));
+        comparison.functions.retain(|change| filter.keeps_named(&change.function, change.file.as_deref()));
+        if had_loops && comparison.rows.is_empty() {
+            comparison.same_functions = 0;
+        }
         comparison.run.iter_mut().for_each(|run| run.functions.retain(|each| filter.keeps_function(each)));
         if had_loops && comparison.rows.is_empty() {
             output::warn("the filters leave no loop; a pattern matches whole names, so try * around it");
@@ -154,14 +162,13 @@ fn read_builds(args: &Args, config: &Config, counted: Option<&[Side; 2]>) -> Res
 }
 
 fn read_sides(sides: &[Side; 2], options: &inputs::Options) -> Result<[Build; 2]> {
-    let read = |side: &Side| -> Result<Build> {
-        let mut build = inputs::read(&side.name, &side.paths, options)?;
+    let mut builds = inputs::read_both(sides.each_ref().map(|side| (&*side.name, &*side.paths)), options)?;
+    for (build, side) in builds.iter_mut().zip(sides) {
         let names = |path: &PathBuf| (path.display().to_string(), side.shown(path).display().to_string());
         build.rename_origins(&side.paths.iter().map(names).collect::<HashMap<_, _>>());
         build.notes.extend(side.description().map(String::from));
-        Ok(build)
-    };
-    let (old, new) = (read(&sides[0])?, read(&sides[1])?);
+    }
+    let [old, new] = builds;
     ensure!(
         old.basis == new.basis,
         "TI listings cannot be compared with machine code, as {} and {} are",

@@ -21,6 +21,7 @@ pub struct Config {
     pub threshold: Option<Percent>,
     pub fail_over: Option<Percent>,
     pub fail_on_placement: bool,
+    pub library_loops: bool,
     file: Words,
     function: Words,
     exclude_file: Words,
@@ -125,7 +126,11 @@ impl Reading {
         let cpu = self.cpus(config).into_iter().next();
         let ignore_placement = self.ignore_placement || config.ignore_placement;
         let announce = self.verbose.then_some(announce as fn(&str));
-        inputs::Options { native: native::Options { cpu, bodies, ignore_placement }, extension, announce }
+        inputs::Options {
+            native: native::Options { cpu, bodies, ignore_placement, ..Default::default() },
+            extension,
+            announce,
+        }
     }
 
     pub fn names_several_cpus(&self) -> bool {

@@ -8,8 +8,8 @@ use super::config::Config;
 use super::output;
 use crate::compare::gate::{Acceptance, Failure, Gate, Percent};
 use crate::compare::{Comparison, Row};
-use crate::report::compare::place;
-use crate::report::format::{counted, eii, percent};
+use crate::report::compare::{caveats, place};
+use crate::report::format::{counted, eii, percent, shortened};
 
 const MOST_NAMED: usize = 10;
 
@@ -58,16 +58,11 @@ pub fn enforce(gate: &Gate, comparisons: &[Comparison]) -> Result<ExitCode> {
     if let Some(reason) = first.run.as_ref().and_then(|run| run.why_unjudged()) {
         bail!("{reason}");
     }
-    if first.run.is_none()
-        && first.summary().loops > 0
-        && first.rows.iter().all(|row| row.pair().is_none())
-        && !first.old.loops.is_empty()
-        && !first.new.loops.is_empty()
-    {
-        output::warn("the builds have no loop in common, so the gate had nothing to judge");
-    }
     let mut code = ExitCode::SUCCESS;
     for comparison in comparisons {
+        if comparison.run.is_none() {
+            warn_of_unjudged(gate, comparison);
+        }
         let Some(failure) = gate.check(comparison) else { continue };
         let limit = percent(gate.limit.0);
         let cpu = comparison.new.cpu.as_ref().map(|cpu| format!(" on {cpu}")).unwrap_or_default();
@@ -88,7 +83,27 @@ pub fn enforce(gate: &Gate, comparisons: &[Comparison]) -> Result<ExitCode> {
         output::tell("failed", &message);
         code = ExitCode::FAILURE;
     }
-    Ok(code)
+    let mut blind =
+        comparisons.iter().filter(|each| each.run.is_none()).filter_map(|each| gate.why_blind(each));
+    match blind.next() {
+        Some(reason) if code == ExitCode::SUCCESS => bail!("{reason}"),
+        _ => Ok(code),
+    }
+}
+
+fn warn_of_unjudged(gate: &Gate, comparison: &Comparison) {
+    let rows = gate.unjudged(comparison);
+    if !rows.is_empty() {
+        let describe = |row: &&Row| {
+            format!("\n  {} in {}: {}", place(row), row.subject().function, shortened(row.reason(), 160))
+        };
+        let named: String = rows.iter().take(MOST_NAMED).map(describe).collect();
+        output::warn(&format!(
+            "the gate could not judge {} that changed:{named}",
+            counted(rows.len(), "loop")
+        ));
+    }
+    caveats(comparison).iter().for_each(|caveat| output::warn(caveat));
 }
 
 fn describe(row: &Row) -> String {

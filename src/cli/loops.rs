@@ -39,8 +39,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     ensure!(!args.reading.names_several_cpus(), "`loops` takes one --cpu; only a comparison takes several");
     let config = args.reading.config()?;
     let filter = args.reading.filter(&config)?;
-    let mut build =
-        inputs::read(&inputs::name(&args.paths), &args.paths, &args.reading.options(&config, false))?;
+    let mut options = args.reading.options(&config, false);
+    options.native.functions = matches!(args.format, Format::Json);
+    let mut build = inputs::read(&inputs::name(&args.paths), &args.paths, &options)?;
+    build.ignored.iter().for_each(|ignored| output::warn(ignored));
+    build.functions.retain(|each| filter.keeps_named(&each.name, each.file.as_deref()));
     build.warnings.iter().for_each(|warning| output::warn(warning));
     build.retain_loops(|found| filter.keeps(found));
     args.output.write(&match args.format {

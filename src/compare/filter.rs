@@ -55,6 +55,21 @@ impl Filter {
         self.keeps(&Loop { function: function.name.clone(), origin, ..Loop::default() })
     }
 
+    /// For a function without loops.
+    pub fn keeps_named(&self, function: &str, file: Option<&str>) -> bool {
+        self.is_empty()
+            || self.keeps(&Loop {
+                function: function.into(),
+                file: file.map(String::from),
+                ..Loop::default()
+            })
+    }
+
+    /// Whether it names what to keep, so that the user has asked for whatever that is.
+    pub fn chooses(&self) -> bool {
+        self.files.is_some() || self.functions.is_some()
+    }
+
     fn includes(&self, found: &Loop) -> bool {
         self.files.as_ref().is_none_or(|files| in_file(files, found))
             && self.functions.as_ref().is_none_or(|functions| in_function(functions, found))

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+use super::verdict::OLDER_BASELINE;
 use super::{Comparison, Filter, Row, Verdict};
 use crate::loops::Loop;
 
@@ -59,9 +60,11 @@ impl Acceptance {
         let subject = row.subject();
         let mut entry = Acceptance {
             file: row.short_file().map(String::from),
-            function: Some(subject.inlined.last().map_or(&subject.function, |call| &call.callee).clone()),
+            function: Some(subject.owner().into()),
             nth: None,
-            up_to: row.ratio().map(|ratio| Percent(((ratio - 1.0) * 100.0 - 1e-9).ceil() / 100.0)),
+            up_to: Some(row.least_ratio())
+                .filter(|ratio| ratio.is_finite())
+                .map(|ratio| Percent(((ratio - 1.0) * 100.0 - 1e-9).ceil() / 100.0)),
             reason: None,
         };
         let lines = entry.lines(&entry.filter()?, comparison);
@@ -93,8 +96,7 @@ impl Acceptance {
                 && line.as_ref().is_none_or(|line| *line == Some(source_line(row.subject())))
             {
                 is_used = true;
-                if self.up_to.is_none_or(|limit| !limit.is_exceeded_by(row.ratio().unwrap_or(f64::INFINITY)))
-                {
+                if self.up_to.is_none_or(|limit| !limit.is_exceeded_by(row.least_ratio())) {
                     row.accepted = Some(self.reason.clone().unwrap_or("no reason given".into()));
                 }
             }
@@ -122,23 +124,50 @@ pub enum Failure<'c, 'a> {
 impl Gate {
     /// With counts the whole run is judged, and without them each loop.
     pub fn check<'c, 'a>(&self, comparison: &'c Comparison<'a>) -> Option<Failure<'c, 'a>> {
-        let degraded = comparison.rows.iter().filter(|row| row.verdict == Verdict::Degraded);
+        let degraded = comparison.own_rows().filter(|row| row.verdict == Verdict::Degraded);
         if let Some(run) = &comparison.run {
             let ratio = run.judged_ratio(&comparison.rows, self.counts_placement);
             return self.limit.is_exceeded_by(ratio).then_some(Failure::Run(ratio));
         }
-        let rows: Vec<_> = degraded.filter(|row| self.fails(row, self.limit)).collect();
+        let rows: Vec<_> = degraded.filter(|row| self.fails(row)).collect();
         (!rows.is_empty()).then_some(Failure::Loops(rows))
     }
 
-    fn fails(&self, row: &Row, limit: Percent) -> bool {
-        // A loop that is no longer pipelined has no ratio, and is past any limit.
-        let ratio = row.ratio().unwrap_or(f64::INFINITY);
-        let in_place = |found: &Loop| {
-            Some(found.ii? / found.traits.code.as_ref()?.ii_anywhere).filter(|cost| cost.is_finite())
-        };
-        let from_placement = row.pair().and_then(|(old, new)| Some(in_place(new)? / in_place(old)?));
+    /// The loops that it lets pass though they may be over its limit.
+    pub fn unjudged<'c, 'a>(&self, comparison: &'c Comparison<'a>) -> Vec<&'c Row<'a>> {
+        let is_open =
+            |row: &&Row| row.accepted.is_none() && !row.only_moved() && row.may_be_slower_than(self.limit.0);
+        comparison
+            .own_rows()
+            .filter(is_open)
+            .filter(|row| row.verdict != Verdict::Degraded || !self.fails(row))
+            .collect()
+    }
+
+    /// Why a comparison without counts is worth nothing to a gate, if it is.
+    pub fn why_blind(&self, comparison: &Comparison) -> Option<&'static str> {
+        let functions = comparison.own_functions().map(|each| &each.causes);
+        let mut causes = comparison.own_rows().map(|row| &row.causes).chain(functions).flatten();
+        let open = self.unjudged(comparison).len();
+        let has_verdicts = comparison.own_rows().count() > open;
+        let has_functions =
+            comparison.same_functions > 0 || comparison.own_functions().any(|each| !each.is_unjudged());
+        if causes.any(|cause| cause.kind == OLDER_BASELINE) {
+            Some(
+                "the baseline was costed by another CPU model or version of cyclediff, so the gate cannot judge the code that changed; save the baseline again",
+            )
+        } else if !has_verdicts && (open > 0 || !has_functions) {
+            Some(
+                "the gate could judge no loop; see the report's reasons, check the paths, the filters and --cpu, or judge a run with --run",
+            )
+        } else {
+            None
+        }
+    }
+
+    fn fails(&self, row: &Row) -> bool {
+        let from_placement = row.pair().map(|(old, new)| new.placement_factor() / old.placement_factor());
         let excused = from_placement.filter(|_| !self.counts_placement).map_or(1.0, |factor| factor.max(1.0));
-        row.accepted.is_none() && limit.is_exceeded_by(ratio / excused)
+        row.accepted.is_none() && self.limit.is_exceeded_by(row.least_ratio() / excused)
     }
 }

@@ -2,21 +2,27 @@
 
 mod causes;
 mod filter;
+mod functions;
 pub mod gate;
+mod nests;
 mod pairing;
+mod rank;
 mod row;
 mod verdict;
+mod versions;
 pub mod weight;
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::loops::{Basis, Build, Role, source};
+use crate::loops::{Basis, Build, source};
 pub use causes::option_changes;
+use causes::{Side, Traces};
 pub use filter::{Filter, Location};
+pub use functions::FunctionChange;
+use nests::Part;
 pub use row::{Cause, Cycles, LoopRef, Row, Verdict};
 
 #[derive(Clone, Default)]
@@ -31,6 +37,12 @@ pub struct Comparison<'a> {
     pub threshold: f64,
     /// Most important first.
     pub rows: Vec<Row<'a>>,
+    /// The functions without loops whose code changed, dearest first.
+    pub functions: Vec<FunctionChange>,
+    /// How many such functions are the same code.
+    pub same_functions: usize,
+    /// Whether the standard library's loops count as the user's own do.
+    pub counts_library: bool,
     pub notes: Vec<String>,
     /// The cycles of a whole run, given counts.
     pub run: Option<weight::WholeRun>,
@@ -60,7 +72,7 @@ pub fn compare<'a>(old: &'a Build, new: &'a Build, options: &Options) -> Compari
     let threshold = options.threshold.unwrap_or(default_threshold(new));
     let pairing = pairing::pair([old, new]);
     let files = source_files(&pairing.files);
-    let explainer = causes::Explainer::new([old, new], threshold);
+    let traces = [old, new].map(Traces::of);
     let row = |pair: &pairing::Pair| {
         let mut row = Row::new(
             pair.loops[0].map(|at| LoopRef::new(old, at)),
@@ -69,15 +81,53 @@ pub fn compare<'a>(old: &'a Build, new: &'a Build, options: &Options) -> Compari
         row.file = pair.file.map(|file| files[file].clone());
         row.group = pair.group;
         row.doubt = pair.doubt;
-        let (verdict, reason) = verdict::judge(&mut row, threshold);
-        row.verdict = verdict;
-        row.causes = explainer.explain(&row, reason);
-        row
+        let is_open = verdict::prepare(&mut row, pair.is_unchanged, threshold);
+        if row.is_unchanged {
+            row.causes = causes::explain(&row, None, &traces, threshold);
+        }
+        (row, is_open)
     };
-    let rows = pairing.pairs.par_iter().map(row).collect();
-    let mut comparison = Comparison { old, new, threshold, rows, notes: Vec::new(), run: None };
+    let (mut rows, is_open): (Vec<Row>, Vec<bool>) = pairing.pairs.par_iter().map(row).unzip();
+    let parts = nests::reshape(&mut rows, &is_open, [old, new]);
+    let open =
+        rows.par_iter_mut().zip(parts).zip(is_open).filter_map(|(each, is_open)| is_open.then_some(each));
+    open.for_each(|(row, part)| judge(row, part, &traces, threshold));
+    rows.retain(|row| row.old.is_some() || row.new.is_some());
+    versions::settle(&mut rows);
+    rows.iter_mut().for_each(|row| {
+        let denormals = causes::denormals(row);
+        row.causes.extend(denormals);
+    });
+
+    let (functions, same_functions) = functions::compare([old, new], threshold);
+    let (counts_library, notes, run) = Default::default();
+    let mut comparison =
+        Comparison { old, new, threshold, rows, functions, same_functions, counts_library, notes, run };
     comparison.rank();
     comparison
+}
+
+fn judge(row: &mut Row, part: Part, traces: &[Traces; 2], threshold: f64) {
+    let transformation = match (part, &mut row.old, &mut row.new) {
+        (Part::Settled, ..) => return,
+        (Part::Lead(transformation), ..) => transformation.or_else(|| nests::jamming(row)),
+        (Part::Alone, Some(old), Some(new)) => {
+            verdict::footing::level(old, new);
+            nests::jamming(row)
+        }
+        (Part::Alone, old, _) => {
+            let lacking = usize::from(old.is_some());
+            verdict::lone::judge(row, &traces[lacking], threshold);
+            None
+        }
+    };
+    let sides = row.pair().and_then(|(old, new)| Side::of(old).zip(Side::of(new)));
+    let outside = sides.map(|(old, new)| {
+        [verdict::lone::split_off(old, new, &traces[0]), verdict::lone::split_off(new, old, &traces[1])]
+    });
+    let decider = verdict::judge(row, outside.unwrap_or_default(), threshold);
+    row.causes = causes::explain(row, decider, traces, threshold);
+    transformation.into_iter().for_each(|cause| causes::add_transformation(row, cause));
 }
 
 /// Just enough of each path to tell it from the others.
@@ -86,18 +136,36 @@ fn source_files(paths: &[String]) -> Vec<Arc<str>> {
     paths.iter().map(|path| short[path.as_str()].into()).collect()
 }
 
-impl Comparison<'_> {
+impl<'a> Comparison<'a> {
     /// Puts the rows in report order.
     pub fn rank(&mut self) {
         let basis = self.new.basis;
-        self.rows.par_sort_by(|a, b| {
+        let mut keyed: Vec<_> = std::mem::take(&mut self.rows)
+            .into_par_iter()
+            .map(|row| (rank::Key::of(&row, basis), row))
+            .collect();
+        keyed.par_sort_by(|(a_key, a), (b_key, b)| {
             let lost = |row: &Row| row.cost().map_or(0.0, weight::Cost::stake);
             (lost(b).total_cmp(&lost(a)))
                 .then(b.ran().cmp(&a.ran()))
-                .then(a.verdict.cmp(&b.verdict))
-                .then_with(|| by_size_of_change(a, b, basis))
+                .then_with(|| a_key.order(b_key))
                 .then_with(|| a.place().cmp(&b.place()))
         });
+        self.rows = keyed.into_iter().map(|(_, row)| row).collect();
+    }
+
+    /// Whether a row is left to the reader's asking: it is the standard library's, or another row speaks for it.
+    pub fn is_aside(&self, row: &Row) -> bool {
+        self.run.is_none() && (row.is_covered || !self.counts_library && row.subject().is_library())
+    }
+
+    /// The rows that the headline and the gate go by.
+    pub fn own_rows(&self) -> impl Iterator<Item = &Row<'a>> + Clone {
+        self.rows.iter().filter(|row| !self.is_aside(row))
+    }
+
+    pub fn own_functions(&self) -> impl Iterator<Item = &FunctionChange> + Clone {
+        self.functions.iter().filter(|each| self.run.is_none() && (self.counts_library || !each.library))
     }
 
     pub fn summary(&self) -> Summary {
@@ -117,31 +185,4 @@ impl Comparison<'_> {
     pub fn is_complete(&self) -> bool {
         self.old.warnings.is_empty() && self.new.warnings.is_empty()
     }
-}
-
-/// Stated figures go by difference, as in loopdiff, and estimates by ratio. A loop that lost or
-/// gained its figure altogether comes first.
-fn by_size_of_change(a: &Row, b: &Row, basis: Basis) -> Ordering {
-    let size = |row: &Row| {
-        let change = match basis {
-            _ if !matches!(row.verdict, Verdict::Degraded | Verdict::Improved) => Some(0.0),
-            Basis::Stated => row.eiis().map(|(old, new)| old - new),
-            Basis::Estimated => row.ratio().map(f64::ln),
-        };
-        // Rounding lets equal changes tie, whatever their last bits.
-        change.map_or(f64::INFINITY, |change| (change.abs() * 1e9).round())
-    };
-    let is_minor = |row: &Row| row.subject().role != Role::Main;
-    // Where the cheaper figure is only a lower bound, the ratio may be far smaller than it looks.
-    let is_overstated = |row: &Row| {
-        let cheaper = if row.verdict == Verdict::Degraded { &row.old } else { &row.new };
-        cheaper.as_ref().is_some_and(|cheaper| !cheaper.left_out.is_empty())
-    };
-    let only_moved = |row: &Row| row.causes.first().is_some_and(|cause| cause.kind == "placement");
-    let is_library = |row: &Row| row.subject().file.as_deref().is_some_and(source::is_library);
-    let standing = |row: &Row| {
-        (basis == Basis::Estimated)
-            .then(|| (is_library(row), is_minor(row), only_moved(row), is_overstated(row)))
-    };
-    standing(a).cmp(&standing(b)).then_with(|| size(b).total_cmp(&size(a)))
 }

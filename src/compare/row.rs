@@ -13,8 +13,8 @@ use crate::loops::{Build, Loop};
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Degraded,
-    Improved,
     Unknown,
+    Improved,
     OnlyOld,
     OnlyNew,
     Same,
@@ -77,6 +77,14 @@ pub struct Row<'a> {
     pub verdict: Verdict,
     /// The one that best explains the cycles comes first.
     pub causes: Vec<Cause>,
+    /// The least and the greatest ratio, where the data decide. They may be 0 and infinite.
+    pub ratio_range: Option<(f64, f64)>,
+    /// False where the two figures do not cover the same work.
+    pub has_ratio: bool,
+    /// Both are the same machine code.
+    pub is_unchanged: bool,
+    /// Another row speaks for it: that of its nest, or of its main version.
+    pub is_covered: bool,
     /// Why the two may not be the same loop.
     pub doubt: Option<&'static str>,
     /// What it cost, given counts.
@@ -94,6 +102,10 @@ impl<'a> Row<'a> {
             group: 0,
             verdict: Verdict::Unknown,
             causes: Vec::new(),
+            ratio_range: None,
+            has_ratio: true,
+            is_unchanged: false,
+            is_covered: false,
             doubt: None,
             weight: None,
             accepted: None,
@@ -113,9 +125,16 @@ impl<'a> Row<'a> {
         self.pair().and_then(|(old, new)| old.eii.zip(new.eii))
     }
 
-    /// New cycles over old in a counted run, or else new EII over old.
+    /// New cycles over old in a counted run, or else new EII over old. Where those are lower bounds, it is the
+    /// least change that the verdict stands for.
     pub fn ratio(&self) -> Option<f64> {
-        let of_eiis = || self.eiis().map(|(old, new)| new / old).filter(|ratio| ratio.is_finite());
+        let of_eiis = || match (self.has_ratio, self.verdict, self.ratio_range) {
+            (true, ..) => self.eiis().map(|(old, new)| new / old).filter(|ratio| ratio.is_finite()),
+            (_, Verdict::Degraded, Some((least, _))) | (_, Verdict::Improved, Some((_, least))) => {
+                Some(least)
+            }
+            _ => None,
+        };
         self.cost().filter(|_| self.ran()).map_or_else(of_eiis, Cost::ratio)
     }
 
@@ -126,6 +145,24 @@ impl<'a> Row<'a> {
     /// False only where counts show that it never did.
     pub fn ran(&self) -> bool {
         self.weight.as_ref().is_none_or(|weight| weight.ran)
+    }
+
+    /// For a degraded row, the loss that holds on any input. A loop that is no longer pipelined is past any limit.
+    pub fn least_ratio(&self) -> f64 {
+        let by_range = self.ratio_range.filter(|_| self.weight.is_none()).map(|(low, _)| low);
+        by_range.or(self.ratio()).unwrap_or(f64::INFINITY)
+    }
+
+    /// Whether nothing but its address made it slower or faster.
+    pub fn only_moved(&self) -> bool {
+        self.causes.first().is_some_and(|cause| cause.kind == "placement")
+    }
+
+    /// Whether it changed, and the code does not rule out a loss of more than `share`.
+    pub fn may_be_slower_than(&self, share: f64) -> bool {
+        let is_open = |verdict| matches!(verdict, Verdict::Unknown | Verdict::OnlyOld | Verdict::OnlyNew);
+        let by_range = |(_, high): (f64, f64)| high > 1.0 + share + 1e-6;
+        !self.is_covered && self.ratio_range.map_or(is_open(self.verdict), by_range)
     }
 
     pub fn reason(&self) -> &str {

@@ -17,7 +17,6 @@ mod issue;
 mod model;
 mod ports;
 mod price;
-#[allow(dead_code)]
 mod routines;
 mod stores;
 #[cfg(test)]
@@ -26,8 +25,7 @@ mod tests;
 pub use builtin::{BUILT_IN, BuiltIn};
 pub use model::Model;
 pub use price::access_form;
-#[allow(unused_imports)]
-pub use routines::{Routine, routine};
+pub use routines::routine;
 
 pub use crate::isa::Forward;
 use crate::isa::{Instruction, Reg};

@@ -72,6 +72,16 @@ impl Model {
         self.note.as_deref()
     }
 
+    /// Differs between models that could give some loop different cycles.
+    pub fn digest(&self) -> u64 {
+        let hash = |part: &dyn std::fmt::Debug| u64::from(crc32fast::hash(format!("{part:?}").as_bytes()));
+        let costs: Vec<u64> = self.entries.iter().map(|entry| hash(&entry.cost)).collect();
+        let forms = self.forms.iter().map(|(form, &entry)| hash(&(form, costs[entry])));
+        let core = self.core.iter().filter(|(_, value)| **value != 0.0).map(|each| hash(&each));
+        let lists = [&self.fuses_with_branch, &self.waits_for_destination].map(|list| hash(list));
+        forms.chain(core).chain(lists).chain(self.extensions().map(|each| hash(&each))).sum()
+    }
+
     /// The width of the CPU's widest vector registers.
     pub fn vector_bytes(&self) -> u16 {
         self.core(Parameter::VectorBytes) as u16

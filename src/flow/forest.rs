@@ -4,8 +4,11 @@
 //! reaches first, and its inner loops are the components left when the header is taken out. Unlike
 //! dominators and back edges, this also finds the loops that have more than one way in.
 
-/// Loops nested deeper than this are not looked for.
-const DEEPEST_NEST: usize = 32;
+/// Taking its header out of an irreducible loop often leaves another, once for each state of a lexer.
+/// Past this depth those are not told apart, though the plain loops inside them are still found.
+const DEEPEST_TANGLE: usize = 4;
+/// The same for any loop. Eight times what C asks of a compiler's nesting of blocks.
+const DEEPEST_NEST: usize = 1016;
 
 pub struct Forest {
     /// Every loop comes after the one that encloses it.
@@ -24,6 +27,8 @@ pub struct Node {
     /// Control can enter elsewhere than at the header.
     pub irreducible: bool,
     depth: usize,
+    /// How many of it and the loops around it are irreducible.
+    tangles: usize,
 }
 
 impl Forest {
@@ -56,24 +61,41 @@ impl Forest {
                 }
                 if blocks.len() > 1 || predecessors[header].contains(&header) {
                     blocks.sort_unstable_by_key(|&block| rank[block]);
+                    let inside = blocks[1..].to_vec();
                     let index = forest.add(blocks, parent, &predecessors);
-                    if forest.loops[index].depth < DEEPEST_NEST {
-                        regions.push((forest.loops[index].blocks[1..].to_vec(), Some(index)));
+                    if index.is_none()
+                        && let Some(mut own) = small_loop(header, &successors, &predecessors)
+                    {
+                        own.sort_unstable_by_key(|&block| rank[block]);
+                        forest.add(own, parent, &predecessors);
                     }
+                    regions.push((inside, index.or(parent)));
                 }
             }
         }
         forest
     }
 
-    fn add(&mut self, blocks: Vec<usize>, parent: Option<usize>, predecessors: &[Vec<usize>]) -> usize {
+    /// `None` if the loop lies too deep to be told from its parent.
+    fn add(
+        &mut self,
+        blocks: Vec<usize>,
+        parent: Option<usize>,
+        predecessors: &[Vec<usize>],
+    ) -> Option<usize> {
         let index = self.loops.len();
         blocks.iter().for_each(|&block| self.innermost[block] = Some(index));
         let mut ways_in = blocks[1..].iter().flat_map(|&block| &predecessors[block]);
         let irreducible = ways_in.any(|&from| self.innermost[from] != Some(index));
-        let depth = parent.map_or(1, |parent| self.loops[parent].depth + 1);
-        self.loops.push(Node { header: blocks[0], blocks, parent, irreducible, depth });
-        index
+        let (depth, tangles) =
+            parent.map_or((0, 0), |parent| (self.loops[parent].depth, self.loops[parent].tangles));
+        let (depth, tangles) = (depth + 1, tangles + usize::from(irreducible));
+        if depth > DEEPEST_NEST || tangles > DEEPEST_TANGLE {
+            blocks.iter().for_each(|&block| self.innermost[block] = parent);
+            return None;
+        }
+        self.loops.push(Node { header: blocks[0], blocks, parent, irreducible, depth, tangles });
+        Some(index)
     }
 
     /// The loops that hold `block`, innermost first.
@@ -86,9 +108,34 @@ impl Forest {
     }
 
     /// The loop's blocks that are in none of its inner loops.
-    pub fn own_blocks(&self, index: usize) -> impl Iterator<Item = usize> {
+    pub fn own_blocks(&self, index: usize) -> impl Iterator<Item = usize> + Clone {
         self.loops[index].blocks.iter().copied().filter(move |&block| self.innermost[block] == Some(index))
     }
+}
+
+/// The cycles through `header` that nothing else enters and that hold no other, such as one state of a lexer.
+fn small_loop<'a>(
+    header: usize,
+    successors: &impl Fn(usize) -> &'a [usize],
+    predecessors: &[Vec<usize>],
+) -> Option<Vec<usize>> {
+    const MOST_BLOCKS: usize = 32;
+    let mut reached = vec![header];
+    for next in 0..MOST_BLOCKS {
+        for &to in reached.get(next).map_or(&[][..], |&block| successors(block)) {
+            if !reached.contains(&to) && predecessors[to].iter().all(|from| reached.contains(from)) {
+                reached.push(to);
+            }
+        }
+    }
+    // Each block was reached after all its predecessors, so one pass backwards finds those that lead back.
+    let mut own = Vec::new();
+    for &block in reached.iter().rev() {
+        if successors(block).iter().any(|to| *to == header || own.contains(to)) {
+            own.push(block);
+        }
+    }
+    Some(own).filter(|own| own.contains(&header))
 }
 
 fn reverse_postorder<'a>(

@@ -112,6 +112,13 @@ impl Graph {
         self.blocks[block].span.end - 1
     }
 
+    /// Takes away the ways on from a block.
+    pub fn end_at(&mut self, block: usize) {
+        for next in std::mem::take(&mut self.blocks[block].successors) {
+            self.blocks[next].predecessors.retain(|&from| from != block);
+        }
+    }
+
     /// The block in which control ends up if `block` leads straight to an abort.
     pub fn abort_from(&self, mut block: usize) -> Option<usize> {
         const SHARED_TAILS: usize = 4;

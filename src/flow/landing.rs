@@ -1,7 +1,8 @@
-//! Gives an outer loop a header of its own where it shares one with its inner loop.
+//! Gives a loop a header of its own where the code has none.
 //!
 //! If nothing is left to do between the top of an outer loop and the top of its inner loop, both
-//! back edges go to one block, and the nest looks like a single loop with two paths.
+//! back edges go to one block, and the nest looks like a single loop with two paths. And where each
+//! handler of an interpreter has its own indirect jump, every handler looks like a way into the loop.
 
 use std::collections::BTreeMap;
 
@@ -35,6 +36,30 @@ impl Graph {
             add(self.code(number), Block { successors, aborts, guessed, ..Block::default() });
         }
         *self = Graph { instructions, blocks, entry: way_in(None, self.entry) };
+        self.find_predecessors();
+    }
+
+    /// Leads all the indirect jumps that have the same targets through one landing, which then heads their loop.
+    pub fn share_dispatch(&mut self) {
+        let mut jumps: BTreeMap<&[usize], Vec<usize>> = BTreeMap::new();
+        for (number, block) in self.blocks.iter().enumerate().filter(|(_, block)| block.successors.len() > 2)
+        {
+            jumps.entry(&block.successors).or_default().push(number);
+        }
+        let shared: Vec<Vec<usize>> = jumps.into_values().filter(|jumps| jumps.len() > 1).collect();
+        if shared.is_empty() {
+            return;
+        }
+        for jumps in shared {
+            let (hub, at) = (self.blocks.len(), self.instructions.len());
+            let successors = self.blocks[jumps[0]].successors.clone();
+            jumps.iter().for_each(|&jump| self.blocks[jump].successors = vec![hub]);
+            // At the very end, it leaves the instructions in address order.
+            let last = &self.instructions[at - 1];
+            self.instructions.push(Instruction { address: last.end(), ..landing(last) });
+            self.blocks.push(Block { span: at..at + 1, successors, ..Block::default() });
+        }
+        self.blocks.iter_mut().for_each(|block| block.predecessors.clear());
         self.find_predecessors();
     }
 }

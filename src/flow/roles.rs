@@ -16,19 +16,29 @@ const WIDEST_SEARCH: usize = 400;
 /// One of the machine loops that were made from one source loop.
 pub struct Member {
     pub index: usize,
-    pub is_vector: bool,
-    /// Source iterations a trip.
-    pub pace: u32,
+    pub pace: Pace,
+    /// That of the fastest loop inside it.
+    pub inner: Pace,
     /// Whether its trips are a count divided by its pace, which leaves less than one trip's work.
     pub takes_bulk: bool,
+    /// A version that was made for a stride of one is what ordinary input takes.
+    pub has_fixed_strides: bool,
     /// How much of the source it holds: of several versions, the most general is the main one.
     pub lines: usize,
 }
 
 impl Member {
-    fn rank(&self) -> (bool, u32) {
-        (self.is_vector && self.pace > 1, self.pace)
+    fn is_nest(&self) -> bool {
+        self.inner.iterations > 0
     }
+}
+
+/// Ordered from slow to fast.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pace {
+    pub is_vector: bool,
+    /// Source iterations a trip.
+    pub iterations: u32,
 }
 
 /// `members` share their enclosing loop.
@@ -44,14 +54,21 @@ pub fn roles(graph: &Graph, forest: &Forest, members: &[Member]) -> Vec<Role> {
     // Clang may unroll a remainder further than the loop that it follows.
     let is_leftover = |member: &Member| {
         members.iter().any(|bulk| {
-            bulk.takes_bulk && bulk.pace < member.pace && !member.is_vector && reaches(bulk, member)
+            bulk.takes_bulk
+                && bulk.pace.iterations < member.pace.iterations
+                && !member.pace.is_vector
+                && reaches(bulk, member)
         })
     };
     let contenders = || members.iter().filter(|each| !is_leftover(each));
-    let main =
-        contenders().max_by_key(|each| (each.rank(), each.lines, Reverse(each.index))).unwrap_or(&members[0]);
+    let main = contenders()
+        .max_by_key(|each| {
+            (each.pace.max(each.inner), each.has_fixed_strides, each.lines, Reverse(each.index))
+        })
+        .unwrap_or(&members[0]);
     let role = |member: &Member| {
-        let mut faster = contenders().filter(|other| other.rank() > member.rank());
+        let mut faster =
+            contenders().filter(|other| other.pace > member.pace && other.is_nest() >= member.is_nest());
         if is_leftover(member) || faster.clone().any(|other| reaches(other, member)) {
             Role::Remainder
         } else if faster.any(|other| reaches(member, other)) {

@@ -4,7 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::linear::{Linear, Symbol};
 use super::{Forest, Graph};
-use crate::isa::{Access, Instruction, Isa, Operand, Place, Reg, RegSet, Value};
+use crate::isa::{
+    ARGUMENTS, Access, Class, Condition, Flow, Instruction, Isa, Operand, Place, Reg, RegSet, Value,
+};
 
 /// Memory cells remembered at once. Forgetting one only makes its value unknown.
 const MOST_CELLS: usize = 48;
@@ -50,6 +52,8 @@ pub struct Entry {
     pub(super) state: State,
     /// The registers that the loop, with its inner loops, may change.
     pub(super) writes: RegSet,
+    /// One of those, and another that it equals once the loop has ended.
+    pub(super) ends_equal: Option<(Reg, Reg)>,
 }
 
 pub struct Evaluator {
@@ -77,7 +81,7 @@ impl Evaluator {
     /// The entry into a loop of which nothing else is known.
     pub fn unknown_entry() -> Entry {
         let state = State { registers: std::array::from_fn(|at| at as Id + 1), cells: Vec::new() };
-        Entry { state, writes: RegSet::EMPTY }
+        Entry { state, writes: RegSet::EMPTY, ends_equal: None }
     }
 
     /// Runs the function once from top to bottom, and gives the entry into each of its loops.
@@ -94,7 +98,11 @@ impl Evaluator {
             {
                 let body = forest.loops[index].blocks.iter().flat_map(|&block| graph.code(block));
                 let writes = body.clone().fold(RegSet::EMPTY, |all, each| all | self.writes(each));
-                entries[index] = Entry { state: state.clone(), writes };
+                entries[index] = Entry {
+                    state: state.clone(),
+                    writes,
+                    ends_equal: ends_equal(graph, forest, index, writes),
+                };
                 headers_left -= 1;
                 self.forget(&mut state, writes);
                 self.forget_stored(&mut state, body);
@@ -121,6 +129,11 @@ impl Evaluator {
         self.values[state.registers[register.index()] as usize]
     }
 
+    /// The arguments that a call would have here, where they are constant.
+    pub(super) fn arguments(&self, state: &State) -> [Option<i64>; ARGUMENTS] {
+        self.isa.arguments().map(|register| self.register(state, register).as_constant())
+    }
+
     /// Whether an address is an offset from where the stack pointer was on entry, or now is.
     pub(super) fn on_stack(&self, state: &State, address: &Linear) -> bool {
         let stack = self.isa.stack_pointer();
@@ -128,9 +141,17 @@ impl Evaluator {
             || address.terms == self.values[stack.index() + 1].terms
     }
 
-    pub(super) fn forget(&mut self, state: &mut State, registers: RegSet) {
+    fn forget(&mut self, state: &mut State, registers: RegSet) {
         for register in registers.iter() {
             state.registers[register.index()] = self.unknown();
+        }
+    }
+
+    /// Goes past all the trips of a loop.
+    pub(super) fn skip(&mut self, state: &mut State, inner: &Entry) {
+        self.forget(state, inner.writes);
+        if let Some((counter, bound)) = inner.ends_equal {
+            state.registers[counter.index()] = state.registers[bound.index()];
         }
     }
 
@@ -298,6 +319,20 @@ impl Evaluator {
         self.roundings.insert(symbol, rounding);
         Some(symbol)
     }
+}
+
+/// For a loop of one block that runs until its counter meets a bound.
+fn ends_equal(graph: &Graph, forest: &Forest, index: usize, writes: RegSet) -> Option<(Reg, Reg)> {
+    let ([block], header) = (&forest.loops[index].blocks[..], forest.loops[index].header) else {
+        return None;
+    };
+    let [.., test, branch] = graph.code(*block) else { return None };
+    let (Operand::Register(a), Operand::Register(b)) = test.comparison? else { return None };
+    let repeats = branch.flow == Flow::Branch(graph.code(header)[0].address, Condition::NotEqual)
+        && test.class == Class::Compare;
+    [(a, b), (b, a)]
+        .into_iter()
+        .find(|&(counter, bound)| repeats && writes.contains(counter) && !writes.contains(bound))
 }
 
 impl State {

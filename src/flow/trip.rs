@@ -4,11 +4,11 @@
 //! same amount twice is taken to keep moving so. Running the code, rather than looking for `add`s,
 //! sees through copies, `lea`s and counters that live in memory.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::linear::{Linear, Terms, gcd};
 use super::symbolic::{Entry, Evaluator, Observed, Rounding, overlap};
-use crate::isa::{Class, Condition, Flow, Forward, Instruction, RegSet};
+use crate::isa::{ARGUMENTS, Class, Condition, Flow, Forward, Instruction, RegSet};
 
 const TRIPS: usize = 3;
 /// A store further back than this has left the store buffer, or is hidden by the trips between.
@@ -48,6 +48,8 @@ pub struct Motion {
     pub counter_steps: Vec<u64>,
     /// The trips of one entry, if the code fixes them. Another exit may end the loop sooner.
     pub trips: Option<u32>,
+    /// The constant from which an exit test moves steadily, if one does.
+    pub first_test: Option<i64>,
     /// `n`, where the trips were computed by dividing a count by `n` and rounding down.
     pub count_divisor: Option<u32>,
     /// Present where a mask of lanes ends the loop: the step of its index, and the scale of its count.
@@ -55,6 +57,12 @@ pub struct Motion {
     pub forwards: Vec<Forward>,
     /// The accesses to a fixed slot of the stack frame.
     pub stack_accesses: Vec<usize>,
+    /// The accesses whose address moves, by a constant or not.
+    pub moving_accesses: Vec<usize>,
+    /// How many scalar ones move by a step that is fixed but not known, as down a column of run-time width.
+    pub steady_strays: u32,
+    /// The constant arguments of each call and repeated instruction.
+    pub arguments: FxHashMap<usize, [Option<i64>; ARGUMENTS]>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,11 +76,43 @@ pub struct Stream {
     pub bytes: u16,
     /// Bytes a trip.
     pub stride: u64,
+    /// Its address in one trip: an unknown base, and an offset from that.
+    pub start: (Terms, i64),
 }
 
 impl Motion {
     pub fn along(path: &[Piece], entry: &Entry, evaluator: &mut Evaluator) -> Motion {
         evaluator.scratch(|evaluator| Self::observe(path, entry, evaluator))
+    }
+
+    /// The motion of an inner loop in each of the first trips along `path`, where it is `Unseen`. More is known
+    /// there than of its entries in general.
+    pub fn inside(
+        path: &[Piece],
+        entry: &Entry,
+        inner: (&[Piece], &Entry),
+        evaluator: &mut Evaluator,
+    ) -> Vec<Motion> {
+        evaluator.scratch(|evaluator| {
+            let (mut state, mut motions) = (entry.state.clone(), Vec::new());
+            for piece in path.iter().cycle().take(TRIPS * path.len()) {
+                match *piece {
+                    Piece::Transfer(_) => {}
+                    Piece::Instruction(each) | Piece::Exit(each, _) => _ = evaluator.run(&mut state, each),
+                    Piece::Unseen(unseen) => {
+                        if std::ptr::eq(unseen, inner.1) {
+                            motions.push(Self::observe(
+                                inner.0,
+                                &Entry { state: state.clone(), ..*unseen },
+                                evaluator,
+                            ));
+                        }
+                        evaluator.skip(&mut state, unseen);
+                    }
+                }
+            }
+            motions
+        })
     }
 
     /// The distinct strides, smallest first.
@@ -94,8 +134,11 @@ impl Motion {
             for piece in path {
                 match piece {
                     Piece::Transfer(_) => seen[trip].push(Observed::default()),
-                    Piece::Unseen(inner) => evaluator.forget(&mut state, inner.writes),
+                    Piece::Unseen(inner) => evaluator.skip(&mut state, inner),
                     Piece::Instruction(each) | Piece::Exit(each, _) => {
+                        if trip == TRIPS - 1 && (each.is_call() || each.class == Class::Variable) {
+                            motion.arguments.insert(seen[trip].len(), evaluator.arguments(&state));
+                        }
                         seen[trip].push(evaluator.run(&mut state, each))
                     }
                 }
@@ -109,13 +152,23 @@ impl Motion {
         let strides: Vec<_> =
             (0..code.len()).map(|at| step(seen.each_ref().map(|trip| trip[at].address))).collect();
         let mut strays: FxHashMap<(u16, bool), u32> = FxHashMap::default();
+        let mut steady_strays = FxHashSet::default();
         for (at, stride) in strides.iter().enumerate() {
+            let addresses = seen.each_ref().map(|trip| trip[at].address);
+            if *stride != Some(0) && code[at].memory.is_some() && code[at].flow == Flow::Next {
+                motion.moving_accesses.push(at);
+            }
             let on_stack =
                 seen[TRIPS - 1][at].address.is_some_and(|address| evaluator.on_stack(&state, &address));
             match stride {
                 Some(0) if on_stack => motion.stack_accesses.push(at),
                 Some(0) => {}
                 None => {
+                    steady_strays.extend(
+                        addresses[0]
+                            .filter(|_| is_steady(addresses) && code[at].vector.is_none())
+                            .map(|first| first.terms),
+                    );
                     if let Some(access) = code[at].memory.filter(|_| code[at].accesses() > 0) {
                         let width = access.bytes / code[at].accesses() as u16;
                         *strays.entry((width, access.stores)).or_default() += code[at].accesses();
@@ -128,9 +181,11 @@ impl Motion {
                     accesses: code[at].accesses(),
                     bytes: code[at].memory.map_or(0, |access| access.bytes),
                     stride: stride.unsigned_abs(),
+                    start: addresses[0].map(|first| (first.terms, first.constant)).unwrap_or_default(),
                 }),
             }
         }
+        motion.steady_strays = steady_strays.len() as u32;
         motion.most_like_strays = strays.into_values().max().unwrap_or(0);
         motion.forwards = forwards(&code, &seen, &strides);
 
@@ -147,6 +202,7 @@ impl Motion {
                 continue;
             };
             motion.counter_steps.push(step.unsigned_abs());
+            motion.first_test = motion.first_test.or(first.as_constant());
             if code[test].class == Class::LaneMask {
                 motion.lane_mask = Some((step.unsigned_abs(), first.scale()));
             }
@@ -172,6 +228,12 @@ fn step([first, second, third]: [Option<Linear>; TRIPS]) -> Option<i64> {
     let step = second.constant.wrapping_sub(first.constant);
     let steady = first.terms == second.terms && second.terms == third.terms;
     (steady && third.constant.wrapping_sub(second.constant) == step).then_some(step)
+}
+
+/// Whether a value moves by the same amount in each trip, constant or not.
+fn is_steady([first, second, third]: [Option<Linear>; TRIPS]) -> bool {
+    let step = |from: Option<Linear>, to: Option<Linear>| to?.minus(&from?);
+    step(first, second).is_some() && step(first, second) == step(second, third)
 }
 
 /// The instruction whose comparison the branch at `at` tests.

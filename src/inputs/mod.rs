@@ -39,7 +39,7 @@ pub fn read(name: &str, paths: &[PathBuf], options: &Options) -> Result<Build> {
         ensure!(paths.len() == 1, "{} is a saved build; name it alone", path.display());
         baseline::read(path, options.native.ignore_placement)?
     } else if !found.listings.is_empty() {
-        listings::merge(std::mem::take(&mut found.listings))
+        Build { ignored: found.beside_listings(), ..listings::merge(std::mem::take(&mut found.listings)) }
     } else if found.has_machine_code() {
         machine_code::read(&found, &options.native)?
     } else {
@@ -49,6 +49,21 @@ pub fn read(name: &str, paths: &[PathBuf], options: &Options) -> Result<Build> {
     build.notes.extend(found.skipped());
     build.warnings.append(&mut found.warnings);
     Ok(build)
+}
+
+/// Reads the two sides of a comparison, each by its name and paths. A source file informs both or neither.
+pub fn read_both(sides: [(&str, &[PathBuf]); 2], options: &Options) -> Result<[Build; 2]> {
+    let read = |side: usize, other: Option<&Build>| {
+        let unread = other.map(|other| other.sources.unread.clone()).unwrap_or_default();
+        let native = native::Options { unread, functions: true, ..options.native.clone() };
+        read(sides[side].0, sides[side].1, &Options { native, ..options.clone() })
+    };
+    let mut old = read(0, None)?;
+    let new = read(1, Some(&old))?;
+    if !old.sources.read.is_disjoint(&new.sources.unread) {
+        old = read(0, Some(&new))?;
+    }
+    Ok([old, new])
 }
 
 /// Reads the TI listings at `paths` as one build for each compiler version that has loops, oldest
@@ -64,9 +79,10 @@ pub fn read_versions(paths: &[PathBuf], options: &Options) -> Result<Versions> {
         );
     }
     found.warnings.extend(found.listings.iter_mut().flat_map(|listing| listing.warnings.drain(..)));
-    let skipped = found.skipped();
+    let (skipped, ignored) = (found.skipped(), found.beside_listings());
     let mut builds = listings::by_version(found.listings);
     builds.iter_mut().for_each(|build| build.notes.extend(skipped.clone()));
+    builds.iter_mut().for_each(|build| build.ignored.clone_from(&ignored));
     Ok(Versions { builds, warnings: found.warnings })
 }
 

@@ -150,6 +150,22 @@ impl Found {
         self.ti_objects.is_empty() && self.binaries.len() + self.assembly.len() > 0
     }
 
+    /// The machine code that listings in the same folders keep from being read.
+    pub fn beside_listings(&self) -> Option<String> {
+        let is_ours = |path: &&PathBuf| {
+            binary::File::open(path).is_ok_and(|file| file.objects().iter().any(Result::is_ok))
+        };
+        let mut ignored = self.binaries.iter().filter(is_ours);
+        let first = ignored.next()?.display();
+        let more = match ignored.count() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        Some(format!(
+            "ignored the machine code beside the TI listings ({first}{more}); name its files or folder to compare it"
+        ))
+    }
+
     /// Says that listings for other processors were passed over, if any were.
     pub fn skipped(&self) -> Option<String> {
         let (first, count) = (self.other_targets.first()?, self.other_targets.len());

@@ -1,4 +1,4 @@
-//! The limits on a trip's cycles.
+//! The limits on a trip's cycles, and what the code alone leaves open.
 
 use serde::{Deserialize, Serialize};
 
@@ -27,4 +27,72 @@ pub enum BoundKind {
     Placement,
     /// The trips of long inner loops, added to the cycles of the code around them.
     InnerLoops,
+    /// Callees that are not spelled out, added to the cycles of the code around them.
+    Calls,
+    /// Cache lines that cannot all stay in the first cache.
+    Memory,
+}
+
+/// One way round a loop, at its best address.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Way {
+    /// Cycles a trip, if the callees take their cheapest paths and if they take their dearest.
+    pub cycles: (f64, f64),
+    /// Its source lines, as distances from the loop's own. Left out where there is only one way.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<i32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub leeways: Vec<Leeway>,
+    /// It is taken only where two values are equal, which compilers too take to be rare.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_rare: bool,
+}
+
+/// What a trip may cost beyond its figure, depending on the data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Leeway {
+    pub kind: LeewayKind,
+    /// A callee or a mnemonic. Two builds' leeways of one kind and name take the same time.
+    pub name: String,
+    /// How often it comes up in a trip.
+    pub times: f64,
+    /// The cycles that it adds each time, at least and at most. There may be no most.
+    pub least: f64,
+    pub most: Option<f64>,
+}
+
+impl Leeway {
+    /// The name of a callee that is not known.
+    pub const THROUGH_POINTER: &str = "a function pointer";
+
+    /// Keeps one entry for each kind and name.
+    pub fn add_to(self, leeways: &mut Vec<Leeway>) {
+        match leeways.iter_mut().find(|known| (known.kind, &known.name) == (self.kind, &self.name)) {
+            Some(known) => {
+                known.times += self.times;
+                known.most = known.most.zip(self.most).map(|(a, b)| a.max(b));
+            }
+            None => leeways.push(self),
+        }
+    }
+
+    pub fn described(&self) -> String {
+        match self.kind {
+            LeewayKind::Call if self.name == Leeway::THROUGH_POINTER => "a call through a pointer".into(),
+            LeewayKind::Call => format!("a call to {}", self.name),
+            LeewayKind::InnerLoop => "an inner loop".into(),
+            _ => format!("`{}`", self.name),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LeewayKind {
+    Call,
+    Instruction,
+    InnerLoop,
+    Misprediction,
+    CacheMiss,
 }

@@ -6,17 +6,19 @@
 
 mod code;
 mod cost;
+mod function;
 pub mod source;
 mod traits;
 pub mod wording;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-pub use code::{Code, Mix};
-pub use cost::{Bound, BoundKind};
+pub use code::{Code, Contents, Digest, Mix, Work};
+pub use cost::{Bound, BoundKind, Leeway, LeewayKind, Way};
+pub use function::{Body, Function, is_unnamed};
 pub use traits::{Call, Placement, Traits};
 
 /// All the loops of one side of a comparison.
@@ -35,13 +37,49 @@ pub struct Build {
     pub basis: Basis,
     /// The CPU model behind estimated figures.
     pub cpu: Option<String>,
+    /// What made those figures. A ratio needs the same on both sides.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
     pub loops: Vec<Loop>,
+    /// Every function of machine code, if the reader was asked for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<Function>,
+    #[serde(default, skip_serializing_if = "Sources::is_whole")]
+    pub sources: Sources,
+    /// Whether its start-up code makes the CPU flush denormal numbers to zero, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flushes_denormals: Option<bool>,
+    /// Code beside the input that was not read, since it is of another kind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignored: Option<String>,
     /// Source loops of which no machine loop is left, though their code is.
     pub flattened: Vec<Flattened>,
     /// Advice and limits that concern the whole build.
     pub notes: Vec<String>,
     /// What could not be read. Any entry makes the build incomplete.
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Method {
+    /// The version of the analysis of machine code.
+    pub analysis: u32,
+    /// The CPU model's figures. Unknown for a user's model in a baseline of the first release.
+    pub model: Option<Digest>,
+}
+
+/// The source functions, as `file:function`, whose text did or did not inform the analysis.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sources {
+    #[serde(skip)]
+    pub read: BTreeSet<String>,
+    pub unread: BTreeSet<String>,
+}
+
+impl Sources {
+    fn is_whole(&self) -> bool {
+        self.unread.is_empty()
+    }
 }
 
 /// Where a build's figures come from.
@@ -70,6 +108,9 @@ pub struct Loop {
     pub function: String,
     /// The inlined calls that lead from `function` to the loop, outermost first.
     pub inlined: Vec<InlinedCall>,
+    /// It has no line, but is known to come from the precompiled standard library.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub precompiled: bool,
     /// Numbers the machine loops of one file and line, in order of appearance.
     #[serde(rename = "impl")]
     pub implementation: u32,

@@ -6,23 +6,54 @@ use rustc_hash::FxHashMap;
 
 use super::{Build, Loop};
 
-const LIBRARY_FOLDERS: [&str; 8] = [
-    "/usr/include/",
-    "/include/c++/",
-    "/lib/gcc/",
-    "/lib/gcc-cross/",
-    "/lib/clang/",
-    "/rustc/",
-    "/rustlib/",
-    "/rust/deps/",
+const LIBRARY_FOLDERS: [&str; 7] =
+    ["/include/c++/", "/lib/gcc/", "/lib/gcc-cross/", "/lib/clang/", "/rustc/", "/rustlib/", "/rust/deps/"];
+const LIBRARY_SCOPES: [&str; 5] = ["std::", "core::", "alloc::", "__gnu_cxx::", "__cxxabiv1::"];
+const START_UP: [&str; 8] = [
+    "_start",
+    "_init",
+    "_fini",
+    "frame_dummy",
+    "register_tm_clones",
+    "deregister_tm_clones",
+    "__do_global_dtors_aux",
+    "call_weak_fn",
 ];
 
-/// Whether the file is code that users call but did not write.
+/// Whether the file belongs to the language's standard library. Other dependencies are the user's code.
 pub fn is_library(path: &str) -> bool {
+    let is_libc = |header: &str| {
+        header
+            .split_once('/')
+            .is_none_or(|(folder, _)| matches!(folder, "bits" | "sys") || folder.contains("-linux-"))
+    };
     LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
+        || path.split_once("/usr/include/").is_some_and(|(_, header)| is_libc(header))
+}
+
+/// The same for a function, which without a file is known by its name.
+pub fn is_library_code(file: Option<&str>, function: &str) -> bool {
+    let by_name = || {
+        LIBRARY_SCOPES.iter().any(|scope| function.trim_start_matches('<').starts_with(scope))
+            || START_UP.contains(&function)
+    };
+    file.map_or_else(by_name, is_library)
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 impl Loop {
+    pub fn is_library(&self) -> bool {
+        self.precompiled || is_library_code(self.file.as_deref(), &self.function)
+    }
+
+    /// The function in whose text the loop stands.
+    pub fn owner(&self) -> &str {
+        self.inlined.last().map_or(&self.function, |call| &call.callee)
+    }
+
     /// `file` from the root that the build knew, with forward slashes and without `.` and `..`.
     pub fn source_path(&self) -> Option<String> {
         let file = self.file.as_deref()?;
@@ -126,6 +157,20 @@ mod tests {
         assert_eq!(path(r"C:\My Work\Debug", "../x.c").unwrap(), "C:/My Work/x.c");
         assert_eq!(path("/build", r"D:\src\.\x.c").unwrap(), "D:/src/x.c");
         assert_eq!(path("", "../../x.c").unwrap(), "../../x.c");
+    }
+
+    #[test]
+    fn only_standard_libraries_are_not_the_users() {
+        for path in [
+            "/usr/include/string.h",
+            "/usr/include/x86_64-linux-gnu/bits/stdio.h",
+            "/usr/include/c++/12/vector",
+        ] {
+            assert!(is_library(path), "{path}");
+        }
+        for path in ["/usr/include/eigen3/Eigen/src/Core/Dot.h", "/home/me/.cargo/registry/src/x/lib.rs"] {
+            assert!(!is_library(path), "{path}");
+        }
     }
 
     #[test]

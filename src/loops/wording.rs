@@ -13,3 +13,13 @@ pub fn signed(change: i128) -> String {
     let sign = ["-", "", "+"][(change.signum() + 1) as usize];
     format!("{sign}{}", grouped(u64::try_from(change.unsigned_abs()).unwrap_or(u64::MAX)))
 }
+
+/// Cuts the middle out of a long name, whose ends say the most.
+pub fn shortened(text: &str, most: usize) -> String {
+    let letters: Vec<char> = text.chars().collect();
+    if letters.len() <= most {
+        return text.into();
+    }
+    let tail = most / 3;
+    letters[..most - tail - 1].iter().chain(&['…']).chain(&letters[letters.len() - tail..]).collect()
+}

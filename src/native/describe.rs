@@ -6,13 +6,16 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::digest;
 use super::family::Place;
 use super::function::Analysis;
+use super::tally::{self, Tally};
 use super::trip::{Costed, Costs, Trip, is_placed};
 use crate::flow::Unroll;
-use crate::isa::{Class, Flow, Instruction};
+use crate::isa::{Class, Condition, Flow, Instruction};
 use crate::loops::{
-    BodyLine, Bound, BoundKind, Call, Code, InlinedCall, Loop, Mix, Origin, Placement, Status, Traits,
+    BodyLine, Bound, BoundKind, Call, Code, InlinedCall, Leeway, LeewayKind, Loop, Origin, Placement, Status,
+    Traits, Way,
 };
 
 /// A longer chain is cut short in reports.
@@ -60,16 +63,11 @@ impl Describer<'_, '_> {
         };
         self.name(&mut described);
         match &self.costs[self.index] {
-            Ok(costed) if self.analysis.forest.loops[self.index].irreducible => {
-                described.traits = self.traits(costed, &described.ranges);
-                described.why_unknown =
-                    Some("irreducible: control can enter it at more than one point".into());
-            }
             Ok(costed) => self.figures(costed, &mut described),
             Err(reason) => {
                 described.why_unknown = Some(reason.to_string());
                 described.traits.instructions = self.all_code().count() as u32;
-                described.traits.code = Some(Box::new(Code { hash: self.hash(), ..Code::default() }));
+                described.traits.code = Some(Box::new(self.identity()));
             }
         }
         described
@@ -98,6 +96,17 @@ impl Describer<'_, '_> {
             }
         }
         ranges
+    }
+
+    /// What is known of the code even where it has no figure.
+    fn identity(&self) -> Code {
+        Code {
+            hash: self.hash(),
+            digest: Some(digest::of(self.all_code(), &self.analysis.function.ranges)),
+            function_digest: Some(self.analysis.digest),
+            contents: tally::contents(self.analysis, self.index),
+            ..Code::default()
+        }
     }
 
     fn hash(&self) -> u32 {
@@ -154,7 +163,10 @@ impl Describer<'_, '_> {
             return;
         }
         described.ii = Some(trip.ii());
-        described.ii_range = (costed.paths > 1).then_some(costed.range);
+        let all = || costed.others.iter().chain([trip]);
+        let cheapest = all().map(|trip| trip.ii() - trip.saving).fold(f64::INFINITY, f64::min);
+        let dearest = all().map(Trip::ii).fold(0.0, f64::max);
+        described.ii_range = (costed.paths > 1 || cheapest < dearest).then_some((cheapest, dearest));
         described.eii = unroll.factor().map(|factor| trip.ii() / f64::from(factor));
         match described.eii {
             Some(_) => described.status = Status::Ok,
@@ -165,27 +177,68 @@ impl Describer<'_, '_> {
             let name = "inner loops and the rest".into();
             described.bounds.insert(0, Bound { kind: BoundKind::InnerLoops, name, cycles: trip.ii() });
         }
-        described.left_out = self.left_out(trip, &described.traits);
+        described.left_out = self.left_out(trip);
     }
 
-    fn left_out(&self, trip: &Trip, traits: &Traits) -> Vec<String> {
-        let calls = traits.calls.iter().map(|call| match &call.callee {
-            Some(callee) => format!("a call to {callee}"),
-            None => "a call through a pointer".into(),
-        });
+    fn left_out(&self, trip: &Trip) -> Vec<String> {
+        let unpriced = trip.leeways.iter().filter(|leeway| leeway.most.is_none()).map(Leeway::described);
         let inner = trip.left_out.iter().map(|&inner| match self.places[inner].name {
             Some(name) => format!("the inner loop at line {}", self.analysis.sites[name.site].frame.line),
             None => "an inner loop".into(),
         });
-        let unpriced = traits.code.iter().flat_map(|code| &code.unpriced).map(|name| format!("`{name}`"));
         let mut seen = BTreeSet::new();
-        calls.chain(inner).chain(unpriced).filter(|item| seen.insert(item.clone())).collect()
+        unpriced.chain(inner).filter(|item| seen.insert(item.clone())).collect()
+    }
+
+    fn way(&self, trip: &Trip, has_lines: bool) -> Way {
+        let mut leeways: Vec<Leeway> = Vec::new();
+        trip.leeways.iter().for_each(|each| each.clone().add_to(&mut leeways));
+        if !trip.left_out.is_empty() {
+            let times = self.source_loops(&trip.left_out).into();
+            let least = self.inner_cycles(trip) / times;
+            leeways.push(Leeway {
+                kind: LeewayKind::InnerLoop,
+                name: String::new(),
+                times,
+                least,
+                most: None,
+            });
+        }
+        let lines = if has_lines { self.lines(trip).0 } else { Vec::new() };
+        Way {
+            cycles: (trip.ii_anywhere() - trip.saving, trip.ii_anywhere()),
+            lines,
+            leeways,
+            is_rare: has_lines && self.needs_equality(trip),
+        }
+    }
+
+    fn needs_equality(&self, trip: &Trip) -> bool {
+        let graph = &self.analysis.graph;
+        let blocks: Vec<usize> = trip.blocks().collect();
+        let next = blocks.iter().cycle().skip(1);
+        blocks.iter().zip(next).any(|(&block, &next)| {
+            let [.., test, branch] = graph.code(block) else { return false };
+            let Flow::Branch(target, condition @ (Condition::Equal | Condition::NotEqual)) = branch.flow
+            else {
+                return false;
+            };
+            let is_taken = graph.code(next)[0].address == target;
+            test.comparison.is_some()
+                && self.analysis.exit_from(self.index, block).is_none()
+                && is_taken == (condition == Condition::Equal)
+        })
+    }
+
+    /// One trip of each inner loop that the figures leave out.
+    fn inner_cycles(&self, trip: &Trip) -> f64 {
+        let inner = trip.left_out.iter().filter_map(|&inner| self.costs[inner].as_ref().ok());
+        inner.map(|inner| inner.trip.ii_anywhere()).fold(0.0, |sum, ii| sum + ii)
     }
 
     fn traits(&self, costed: &Costed, ranges: &[Range<u64>]) -> Traits {
         let (reader, trip) = (self.analysis.reader, &costed.trip);
-        let mut tally = Tally::default();
-        self.tally(self.index, 1, &mut tally);
+        let tally = Tally::of(self.analysis, self.costs, self.index);
         let call = |each: &&Instruction| Call { callee: reader.callee(each).map(String::from) };
         let placement = is_placed(self.analysis, self.index).then(|| Placement {
             address: reader.shown(ranges[0].start),
@@ -200,7 +253,7 @@ impl Describer<'_, '_> {
             instructions: tally.instructions,
             calls: tally.calls.iter().map(call).collect(),
             placement,
-            code: Some(Box::new(Code { mix: tally.mix, ..self.code(costed) })),
+            code: Some(Box::new(Code { mix: tally.mix, work: tally.work, ..self.code(costed) })),
             ..Traits::default()
         }
     }
@@ -214,19 +267,30 @@ impl Describer<'_, '_> {
             .iter()
             .any(|bound| bound.kind == BoundKind::Dependency && bound.cycles >= cost.cycles_anywhere);
         let straddle = trip.motion.forwards.iter().find(|forward| forward.straddles);
-        let inner = trip.left_out.iter().filter_map(|&inner| self.costs[inner].as_ref().ok());
         let included = trip.included.iter().filter(|&&(_, trips)| trips > 1).filter_map(|&(inner, trips)| {
             Some(self.costs[inner].as_ref().ok()?.trip.ii() * f64::from(trips))
         });
         let (lines_on_path, lines_off_path) = self.lines(trip);
         Code {
-            hash: self.hash(),
-            ii_anywhere: cost.cycles_anywhere + trip.rolled_cycles,
+            ii_anywhere: trip.ii_anywhere(),
             paths: costed.paths,
+            ways: [trip]
+                .into_iter()
+                .chain(&costed.others)
+                .map(|trip| self.way(trip, costed.paths > 1))
+                .collect(),
+            is_unswitched: self.places[self.index].is_unswitched,
             trips: costed.trips,
+            is_triangular: costed.is_triangular,
             strides: trip.motion.strides(),
-            vector_bytes: self.places[self.index].vector_bytes,
-            mix: Mix::default(),
+            vector_bytes: trip
+                .included
+                .iter()
+                .map(|&(inner, _)| inner)
+                .chain([self.index])
+                .map(|at| self.places[at].vector_bytes)
+                .max()
+                .unwrap_or(0),
             lines_on_path,
             lines_off_path,
             inlined_callees: self.inlined_callees(),
@@ -240,7 +304,7 @@ impl Describer<'_, '_> {
             unpriced: mnemonics(trip, &cost.unpriced),
             inner_trips: trip.included.iter().map(|&(_, trips)| trips).filter(|&trips| trips > 1).collect(),
             included_cycles: included.fold(0.0, |sum, cycles| sum + cycles),
-            inner_cycles: inner.map(|inner| inner.trip.ii()).fold(0.0, |sum, ii| sum + ii),
+            inner_cycles: self.inner_cycles(trip),
             inner_loops: self.source_loops(&trip.left_out),
             inner_unroll: trip
                 .left_out
@@ -248,6 +312,9 @@ impl Describer<'_, '_> {
                 .map(|&inner| self.places[inner].unroll.factor().unwrap_or(1))
                 .max()
                 .unwrap_or(0),
+            far_lines: trip.traffic.far_lines,
+            fits_cache: trip.traffic.fits_cache,
+            ..self.identity()
         }
     }
 
@@ -284,45 +351,6 @@ impl Describer<'_, '_> {
         let names: BTreeSet<&str> = callees.map(|site| &*sites[site].frame.function).collect();
         names.into_iter().map(String::from).collect()
     }
-
-    /// Adds `times` trips of loop `index`, with the inner loops that its figures include.
-    fn tally<'t>(&'t self, index: usize, times: u32, tally: &mut Tally<'t>) {
-        let Ok(Costed { trip, .. }) = &self.costs[index] else { return };
-        let graph = &self.analysis.graph;
-        let on_stack = trip.stack_accesses();
-        for block in trip.blocks() {
-            let exit = self.analysis.exit_from(index, block);
-            for each in graph.code(block).iter().filter(|each| each.class != Class::Nop) {
-                let add = |count: &mut u32, applies: bool| {
-                    *count = count.saturating_add(times * u32::from(applies))
-                };
-                let (mix, branches) = (&mut tally.mix, matches!(each.flow, Flow::Branch(..)));
-                let access = each.memory.filter(|_| !each.is_call());
-                add(&mut tally.instructions, true);
-                add(&mut mix.loads, access.is_some_and(|access| access.loads));
-                add(&mut mix.stores, access.is_some_and(|access| access.stores));
-                add(&mut mix.stack_accesses, on_stack.contains(&each.address));
-                add(&mut mix.multiplications, each.class == Class::Multiply);
-                add(&mut mix.divisions, each.class == Class::Divide);
-                add(&mut mix.gathers, each.class == Class::Gather);
-                add(&mut mix.shuffles, each.class == Class::Shuffle);
-                add(&mut mix.conditional_moves, each.class == Class::ConditionalMove);
-                add(&mut mix.branches, branches && exit.is_none());
-                add(&mut mix.checks, branches && exit.is_some_and(|to| graph.abort_from(to).is_some()));
-                tally.calls.extend(Some(each).filter(|each| each.is_call()));
-            }
-        }
-        for &(inner, trips) in &trip.included {
-            self.tally(inner, times.saturating_mul(trips), tally);
-        }
-    }
-}
-
-#[derive(Default)]
-struct Tally<'a> {
-    instructions: u32,
-    mix: Mix,
-    calls: Vec<&'a Instruction>,
 }
 
 /// The distinct mnemonics at these places in a trip, without calls.

@@ -9,12 +9,15 @@ use super::function::Analysis;
 use super::naming::Name;
 use super::sites::SiteId;
 use super::trip::{Costs, Trip};
-use crate::flow::{self, Clues, Member, Step, Unroll};
+use crate::flow::{self, Clues, Member, Pace, Step, Unroll};
 use crate::isa::{Class, Instruction};
 use crate::loops::Role;
 
 /// How far before a loop its trip count is taken to be worked out, in instructions.
 const LONGEST_APPROACH: usize = 1000;
+
+/// Of one source loop, that are set against each other.
+const MOST_VERSIONS: usize = 32;
 
 /// A machine loop's place among those of its source loop.
 #[derive(Clone, Copy)]
@@ -23,6 +26,8 @@ pub struct Place {
     pub unroll: Unroll,
     pub role: Role,
     pub vector_bytes: u16,
+    /// It is one of several versions, each for one outcome of a test that does not change in the loop.
+    pub is_unswitched: bool,
 }
 
 /// For each loop of the forest.
@@ -36,24 +41,30 @@ pub fn places(analysis: &Analysis, costs: &Costs) -> Vec<Place> {
     let mut places: Vec<Place> = (analysis.names.iter().zip(&clues))
         .map(|(&name, clues)| {
             let vector_bytes = clues.as_ref().map_or(0, |clues| clues.vector_bytes);
-            Place { name, unroll: Unroll::Unknown, role: Role::Main, vector_bytes }
+            Place { name, unroll: Unroll::Unknown, role: Role::Main, vector_bytes, is_unswitched: false }
         })
         .collect();
-    for ((parent, head), family) in families(analysis, &clues) {
+    let families = families(analysis, &clues);
+    let mut known_by_family = FxHashMap::default();
+    for (&(parent, head), family) in &families {
         let (priced, known): (Vec<usize>, Vec<Clues>) =
             family.iter().filter_map(|&index| Some((index, clues[index].take()?))).unzip();
-        let repeats = |times| known.iter().all(|clues| clues.repeats(times));
-        for (index, unroll) in priced.into_iter().zip(flow::unroll(&known)) {
-            places[index].unroll = unroll;
+        for ((index, unroll), clues) in priced.into_iter().zip(flow::unroll(&known)).zip(&known) {
+            places[index].unroll = clues.checked(unroll);
         }
         family.iter().for_each(|&index| places[index].name = analysis.names[head]);
-        assign_roles(analysis, costs, &family, &mut places);
+        known_by_family.insert((parent, head), known);
+    }
+    // Inner loops first, since the best of them decides which version of a nest is the main one.
+    let mut best_inner = vec![Pace::default(); places.len()];
+    for (&(parent, _), family) in families.iter().rev() {
+        let best = assign_roles(analysis, costs, family, &best_inner, &mut places);
+        parent.into_iter().for_each(|parent| best_inner[parent] = best_inner[parent].max(best));
+        mark_unswitched(analysis, family, &mut places);
+    }
+    for (&(parent, head), family) in &families {
         if let Some(parent) = parent {
-            let jammed = match places[parent].unroll {
-                Unroll::Guess(factor) => Some(factor).filter(|&factor| repeats(factor)),
-                outer => outer.factor(),
-            };
-            count_jammed_iterations(jammed.unwrap_or(1), parent, &family, &mut places);
+            count_jammed_iterations(parent, family, &known_by_family[&(Some(parent), head)], &mut places);
         }
     }
     settle_copies(analysis, &mut places);
@@ -97,11 +108,17 @@ fn clues<'a>(
         sites[site].in_library && (file.ends_with("intrin.h") || file.ends_with("arm_neon.h"))
     };
     let on_stack = trip.stack_accesses();
+    // What an inner loop left over lies in this one, but is not its work.
+    let is_inner_work = |site: &Option<SiteId>| {
+        site.is_some_and(|site| {
+            sites.source_loops(site).any(|keyword| inner.contains(&keyword) && Some(keyword) != name)
+        })
+    };
     let is_spill = |each: &Instruction| each.class == Class::Move && on_stack.contains(&each.address);
     Clues {
         body: own()
             .map(|at| (&graph.instructions[at], site_at(at)))
-            .filter(|(each, _)| !is_spill(each))
+            .filter(|(each, site)| !is_spill(each) && !is_inner_work(site))
             .collect(),
         leftovers: leftovers.collect(),
         exits: exits.map(|block| site_at(graph.last(block))).collect(),
@@ -109,6 +126,7 @@ fn clues<'a>(
         nested_sites: own_sites.iter().copied().filter(is_nested).collect(),
         uses_intrinsics: own_sites.iter().any(is_intrinsic),
         vector_bytes: vector_bytes(trip),
+        has_inner_loops: trip.steps.iter().any(|step| matches!(step, Step::Inner(_))),
         motion: &trip.motion,
     }
 }
@@ -163,11 +181,22 @@ fn remainder_by_shape(analysis: &Analysis, clues: &[Option<Clues>], index: usize
     (if sites.is_empty() { has_divided_count } else { 3 * shared >= slow.body.len() }).then_some(next)
 }
 
-fn assign_roles(analysis: &Analysis, costs: &Costs, family: &[usize], places: &mut [Place]) {
+/// Returns the pace of the fastest.
+fn assign_roles(
+    analysis: &Analysis,
+    costs: &Costs,
+    family: &[usize],
+    best_inner: &[Pace],
+    places: &mut [Place],
+) -> Pace {
+    let pace = |index: usize| {
+        let iterations = places[index].unroll.factor().unwrap_or(1);
+        Pace { is_vector: places[index].vector_bytes > 0 && iterations > 1, iterations }
+    };
     let member = |&index: &usize| Member {
         index,
-        is_vector: places[index].vector_bytes > 0,
-        pace: places[index].unroll.factor().unwrap_or(1),
+        pace: pace(index),
+        inner: best_inner[index],
         takes_bulk: costs[index].as_ref().is_ok_and(|costed| {
             costed
                 .trip
@@ -175,26 +204,70 @@ fn assign_roles(analysis: &Analysis, costs: &Costs, family: &[usize], places: &m
                 .count_divisor
                 .is_some_and(|divisor| places[index].unroll == Unroll::Known(divisor))
         }),
+        has_fixed_strides: costs[index].as_ref().is_ok_and(|costed| costed.trip.motion.steady_strays == 0),
         lines: analysis.lines(index, analysis.forest.loops[index].blocks.iter().copied()).len(),
     };
     let members: Vec<Member> = family.iter().map(member).collect();
     for (&index, role) in family.iter().zip(flow::roles(&analysis.graph, &analysis.forest, &members)) {
         places[index].role = if analysis.is_shortcut(index) { Role::Alternative } else { role };
     }
+    members.iter().map(|member| member.pace.max(member.inner)).max().unwrap_or_default()
+}
+
+/// Versions for a run-time check hold the same statements. These each hold some that another lacks.
+fn mark_unswitched(analysis: &Analysis, family: &[usize], places: &mut [Place]) {
+    let is_whole = |&&index: &&usize| {
+        matches!(places[index].role, Role::Main | Role::Alternative) && !analysis.is_shortcut(index)
+    };
+    let versions: Vec<usize> = family.iter().filter(is_whole).copied().take(MOST_VERSIONS).collect();
+    if versions.len() < 2 {
+        return;
+    }
+    let statements = |&index: &usize| {
+        let code = analysis.forest.loops[index]
+            .blocks
+            .iter()
+            .flat_map(|&block| analysis.graph.blocks[block].span.clone());
+        let stores = code.filter(|&at| {
+            analysis.graph.instructions[at].memory.is_some_and(|access| access.stores)
+                || !analysis.graph.instructions[at].float_operations().is_empty()
+        });
+        let line = |at: usize| analysis.sites.line_beside(analysis.site_of[at]?, analysis.names[index]?.site);
+        stores.filter_map(line).collect::<FxHashSet<u32>>()
+    };
+    let lines: Vec<_> = versions.iter().map(statements).collect();
+    for (&index, own) in versions.iter().zip(&lines) {
+        places[index].is_unswitched =
+            lines.iter().any(|other| !own.is_subset(other) && !other.is_subset(own));
+    }
 }
 
 /// When an outer loop is unrolled or vectorized and its inner loop is not copied, each inner trip
 /// serves several outer iterations.
-fn count_jammed_iterations(factor: u32, outer: usize, family: &[usize], places: &mut [Place]) {
+fn count_jammed_iterations(outer: usize, family: &[usize], clues: &[Clues], places: &mut [Place]) {
     let copies = family.iter().filter(|&&index| places[index].role == Role::Main).count() as u32;
-    if copies > 0 && factor.is_multiple_of(copies) {
-        for &index in family {
-            // A guess above 1 counts copies or lanes. It has the outer iterations already, unless
-            // they are copies and it counted lanes.
-            let counted_others = places[index].vector_bytes > 0 && places[outer].vector_bytes == 0;
-            if counted_others || !matches!(places[index].unroll, Unroll::Guess(2..)) {
-                places[index].unroll = places[index].unroll.times(factor / copies);
-            }
+    let Some(factor) =
+        places[outer].unroll.factor().filter(|factor| copies > 0 && factor.is_multiple_of(copies))
+    else {
+        return;
+    };
+    let jammed = factor / copies;
+    if jammed == 1 {
+        return;
+    }
+    if !clues.iter().all(|clues| clues.could_hold(jammed) && clues.most_iterations() >= jammed) {
+        // An inner loop is neither copied nor widened, so the loop around it was misread.
+        places[outer].unroll = Unroll::Guess(copies);
+        return;
+    }
+    for (&index, clues) in family.iter().zip(clues) {
+        // A guess above 1 counts copies or lanes, so it may have the outer iterations already.
+        let counted_others = places[index].vector_bytes > 0 && places[outer].vector_bytes == 0;
+        let widened = places[index].unroll.times(jammed);
+        if (counted_others || !matches!(places[index].unroll, Unroll::Guess(2..)))
+            && clues.checked(widened) == widened
+        {
+            places[index].unroll = widened;
         }
     }
 }
@@ -213,7 +286,10 @@ fn settle_copies(analysis: &Analysis, places: &mut [Place]) {
     let standing = |index: usize| (outer_role(index).is_none(), outer(index).count());
     for copies in mains.values() {
         let Some(best) = copies.iter().copied().max_by_key(|&index| standing(index)) else { continue };
-        for &index in copies.iter().filter(|&&index| standing(index) < standing(best)) {
+        for &index in copies
+            .iter()
+            .filter(|&&index| standing(index) < standing(best) && outer(best).all(|at| at != index))
+        {
             let comes_first = || flow::loops_after(&analysis.graph, forest, index).contains(&best);
             places[index].role =
                 outer_role(index).unwrap_or_else(|| if comes_first() { Role::Peel } else { Role::Remainder });

@@ -3,10 +3,12 @@
 use super::naming::{self, Name, Votes};
 use super::reader::{Found, Reader};
 use super::sites::{SiteId, Sites};
-use super::{describe, family, flattened, nests, trip};
-use crate::binary::Function;
+use super::sources::Outlines;
+use super::{callees, describe, digest, fallbacks, family, flattened, nests, trip};
+use crate::binary::{Frame, Function};
 use crate::flow::{Entry, Evaluator, Forest, Graph, Step, may_loop};
-use crate::isa::{Class, Flow, Instruction};
+use crate::isa::{Class, Flow};
+use crate::loops::{self, Digest};
 
 /// About half a million instructions.
 const LARGEST_FUNCTION: u64 = 2 << 20;
@@ -22,6 +24,7 @@ pub struct Analysis<'a, 'o> {
     /// For each loop of the forest.
     pub names: Vec<Option<Name>>,
     pub entries: Vec<Entry>,
+    pub digest: Digest,
 }
 
 /// `None` if the function has nothing to report.
@@ -35,36 +38,83 @@ pub fn read(reader: &Reader, function: &Function) -> Option<Found> {
         return Some(Found { warning: Some(warning), ..found });
     }
     // With debug information, even straight code may tell where a source loop went.
-    if reader.debug.is_none() && !may_loop(reader.isa, reader, &function.ranges) {
+    if reader.debug.is_none() && !reader.options.functions && !may_loop(reader.isa, reader, &function.ranges)
+    {
         return None;
     }
-    let mut evaluator = Evaluator::new(reader.isa);
-    let mut analysis = Analysis::new(reader, function, Graph::build(reader.isa, reader, &function.ranges)?);
+    let mut graph = Graph::build(reader.isa, reader, &function.ranges)?;
+    graph.share_dispatch();
+    fallbacks::cut(reader, &mut graph);
+    let frames = |graph: &Graph| -> Vec<Vec<Frame>> {
+        let addresses = graph.instructions.iter().map(|each| each.address);
+        addresses
+            .map(|address| reader.debug.as_ref().map_or(Vec::new(), |debug| debug.frames(address)))
+            .collect()
+    };
+    let stacks = frames(&graph);
+    let (outlines, sources) = reader.texts.outlines(stacks.iter().flatten(), &reader.options.unread);
+    let mut analysis = Analysis::new(reader, function, graph, &stacks, &outlines);
     let shared_headers = nests::shared_headers(&analysis);
     if !shared_headers.is_empty() {
         analysis.graph.add_landings(&shared_headers);
-        analysis = Analysis::new(reader, function, analysis.graph);
+        let stacks = frames(&analysis.graph);
+        analysis = Analysis::new(reader, function, analysis.graph, &stacks, &outlines);
     }
+    analysis.digest = digest::of(analysis.graph.instructions.iter(), &function.ranges);
+    let mut evaluator = Evaluator::new(reader.isa);
     analysis.entries = evaluator.entries(&analysis.graph, &analysis.forest);
     let costs = trip::cost_all(&analysis, &mut evaluator);
     let places = family::places(&analysis, &costs);
     let loops = describe::loops(&analysis, &costs, &places);
-    Some(Found { loops, flattened: flattened::find(&analysis, &places), ..found })
+    Some(Found {
+        digest: analysis.digest,
+        function: reader.options.functions.then(|| analysis.summary()),
+        sources: if loops.is_empty() { Default::default() } else { sources },
+        loops,
+        flattened: flattened::find(&analysis, &places),
+        ..found
+    })
 }
 
 impl<'a, 'o> Analysis<'a, 'o> {
-    fn new(reader: &'a Reader<'o>, function: &'a Function, graph: Graph) -> Self {
+    /// `stacks` has the inline stack of each instruction.
+    fn new(
+        reader: &'a Reader<'o>,
+        function: &'a Function,
+        graph: Graph,
+        stacks: &[Vec<Frame>],
+        outlines: &'a Outlines,
+    ) -> Self {
         let forest = Forest::find(graph.blocks.len(), graph.entry, |block| &graph.blocks[block].successors);
-        let mut sites = Sites::new(reader.find_outline);
-        let site = |each: &Instruction| sites.add(reader.debug.as_ref()?.frames(each.address));
-        let site_of = graph.instructions.iter().map(site).collect();
-        let (names, entries) = Default::default();
-        let mut analysis = Analysis { reader, function, graph, forest, sites, site_of, names, entries };
+        let mut sites = Sites::new(outlines);
+        let site_of = stacks.iter().map(|stack| sites.add(stack)).collect();
+        let (names, entries, digest) = Default::default();
+        let mut analysis =
+            Analysis { reader, function, graph, forest, sites, site_of, names, entries, digest };
         for index in 0..analysis.forest.loops.len() {
             let votes = analysis.votes(index);
             analysis.names.push(naming::name(&mut analysis.sites, votes));
+            nests::tell_apart(&mut analysis, index);
         }
         analysis
+    }
+
+    fn summary(&self) -> loops::Function {
+        let Analysis { reader, graph, forest, sites, .. } = self;
+        let entry =
+            self.site_of[graph.blocks[graph.entry].span.start].and_then(|site| sites.stack(site).last());
+        let frame = entry.map(|site| &sites[site].frame).filter(|frame| frame.line != 0);
+        loops::Function {
+            name: self.function.name.clone(),
+            digest: self.digest,
+            file: frame.map(|frame| frame.file.to_string()),
+            line: frame.map(|frame| frame.line),
+            precompiled: false,
+            body: forest
+                .loops
+                .is_empty()
+                .then(|| callees::body(reader, graph, forest, callees::DEEPEST_CALL)),
+        }
     }
 
     fn votes(&self, index: usize) -> Votes {
@@ -103,7 +153,9 @@ impl<'a, 'o> Analysis<'a, 'o> {
     /// Whether the loop is only a shorter way round the source loop that its parent was made from.
     pub fn is_shortcut(&self, index: usize) -> bool {
         let site = |index: usize| self.names[index].map(|name| name.site);
-        site(index).is_some() && self.forest.loops[index].parent.and_then(site) == site(index)
+        site(index).is_some()
+            && self.forest.loops[index].parent.and_then(site) == site(index)
+            && !nests::restarts(self, index)
     }
 
     /// The distinct lines of these blocks, in the function that holds loop `index`'s source.

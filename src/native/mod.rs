@@ -4,18 +4,25 @@
 //! made from, `trip` prices a path round it, `family` gives unroll factors and roles, and
 //! `describe` writes all that in the shared vocabulary.
 
+mod callees;
 mod describe;
+mod digest;
+mod fallbacks;
 mod family;
 mod flattened;
 mod function;
+mod memory;
 mod merge;
 mod naming;
 mod nests;
 mod outline;
 mod reader;
 mod sites;
+mod sources;
+mod tally;
 mod trip;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -26,9 +33,12 @@ use crate::binary::{File, Function, Object};
 use crate::cpu::Model;
 use crate::isa::Architecture;
 use crate::loops::Build;
-use outline::Outlines;
 use reader::{Reader, Reading};
+use sources::Texts;
 pub use trip::price;
+
+/// Raise it with any change that gives some loop other figures, so that saved builds are known to be older.
+pub const ANALYSIS: u32 = 2;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -37,6 +47,10 @@ pub struct Options {
     /// Whether to fill `Loop::body`.
     pub bodies: bool,
     pub ignore_placement: bool,
+    /// Whether to fill `Build::functions`, which takes decoding those without loops too.
+    pub functions: bool,
+    /// The source functions whose text the other side of a comparison lacks. See `Sources`.
+    pub unread: BTreeSet<String>,
 }
 
 /// The loops of executables, libraries, objects and archives, as one build.
@@ -48,7 +62,7 @@ type Choice<'a> = dyn Fn(&Object, &Function) -> bool + Sync + 'a;
 
 /// The same, for only some of their functions.
 pub fn read_chosen(files: &[PathBuf], options: &Options, chosen: &Choice) -> Result<Build> {
-    let job = Job { options, chosen, model: OnceLock::new(), outlines: Outlines::default() };
+    let job = Job { options, chosen, model: OnceLock::new(), texts: Texts::default() };
     let results: Vec<Result<Reading>> = files.par_iter().flat_map(|path| job.read_file(path)).collect();
     let (mut readings, mut failures) = (Vec::new(), Vec::new());
     for result in results {
@@ -81,14 +95,13 @@ struct Job<'a> {
     chosen: &'a Choice<'a>,
     /// For the architecture of whichever object came first. Any other ends the job.
     model: OnceLock<(Architecture, Result<Model>)>,
-    outlines: Outlines,
+    texts: Texts,
 }
 
 impl Job<'_> {
     fn read_file(&self, path: &Path) -> Vec<Result<Reading>> {
-        let open = || Ok((File::open(path)?, path.metadata()?.modified()?));
-        let (file, built) = match open() {
-            Ok(opened) => opened,
+        let file = match File::open(path) {
+            Ok(file) => file,
             Err(error) => return vec![Err(error)],
         };
         if file.is_debug_only() {
@@ -100,8 +113,7 @@ impl Job<'_> {
             let select = || (architecture, Model::select(self.options.cpu.as_deref(), architecture));
             Ok(match self.model.get_or_init(select) {
                 (first, Ok(model)) if *first == architecture => {
-                    let outline = |source: &_| self.outlines.of(source, built);
-                    Reader::new(&object, model, self.options, &outline).read(self.chosen)
+                    Reader::new(&object, model, self.options, &self.texts).read(self.chosen)
                 }
                 _ => Reading::empty(&object),
             })

@@ -1,17 +1,18 @@
-//! Finds the machine loops that are really two source loops with one header.
+//! Tells the levels of a nest apart, where two share a header or were given one name.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
 use super::function::Analysis;
+use super::naming::Name;
 use super::sites::SiteId;
-use crate::isa::Flow;
+use crate::isa::{Flow, RegSet};
 
 /// Blocks that only copy registers may lie between a loop's test and its header.
 const LONGEST_LATCH: usize = 3;
 
-/// For each such header, the blocks whose edges to it close the inner loop.
+/// For each header that two source loops share, the blocks whose edges to it close the inner loop.
 pub fn shared_headers(analysis: &Analysis) -> BTreeMap<usize, Vec<usize>> {
     let nodes = analysis.forest.loops.iter().enumerate().filter(|(_, node)| !node.irreducible);
     nodes.filter_map(|(index, node)| Some((node.header, inner_latches(analysis, index)?))).collect()
@@ -59,4 +60,54 @@ fn branch_site(analysis: &Analysis, block: usize) -> Option<SiteId> {
     let last = analysis.graph.last(block);
     let is_branch = matches!(analysis.graph.instructions[last].flow, Flow::Branch(..));
     analysis.site_of[last].filter(|&site| is_branch && analysis.sites[site].frame.line != 0)
+}
+
+/// Whether the loop around this one sets its counter anew. If not, the two may be one source loop, which a
+/// compiler split since it has several ways round.
+pub fn restarts(analysis: &Analysis, index: usize) -> bool {
+    let Analysis { graph, forest, .. } = analysis;
+    let Some(parent) = forest.loops[index].parent else { return false };
+    let code = |index| forest.own_blocks(index).flat_map(|block| graph.code(block));
+    let stepped: RegSet = code(index).filter_map(|each| each.stepped_register()).collect();
+    let tested = code(index)
+        .filter(|each| each.comparison.is_some())
+        .fold(RegSet::EMPTY, |all, each| all | each.reads);
+    // What the outer loop has worked out from the counters only carries them on.
+    let mut carried = stepped;
+    let is_spilled = code(parent).any(|each| {
+        each.memory.is_some_and(|access| access.stores) && !(each.reads & stepped & tested).is_empty()
+    });
+    for each in code(parent).chain(code(parent)) {
+        let is_derived = !(each.reads & carried).is_empty()
+            || is_spilled && each.memory.is_some_and(|access| access.loads);
+        carried = if is_derived { carried | each.writes } else { carried - each.writes };
+    }
+    !((stepped & tested) - carried).is_empty()
+}
+
+/// Where two levels of a nest took one name, since a compiler exchanged their tests or merged their lines,
+/// gives one of them the source loop that has no machine loop yet.
+pub fn tell_apart(analysis: &mut Analysis, index: usize) {
+    let Analysis { graph, forest, sites, names, site_of, .. } = &*analysis;
+    let Some((parent, name)) = forest.loops[index].parent.zip(names[index]) else { return };
+    if names[parent].is_none_or(|outer| outer.site != name.site) || !restarts(analysis, index) {
+        return;
+    }
+    let body = forest
+        .own_blocks(index)
+        .flat_map(|block| graph.blocks[block].span.clone())
+        .filter_map(|at| site_of[at]);
+    let further_in = |site: SiteId| {
+        sites.source_loops(site).find(|&keyword| sites[keyword].source_loop == Some(name.site))
+    };
+    let (all, nested): (usize, Vec<SiteId>) = (body.clone().count(), body.filter_map(further_in).collect());
+    let is_free = |keyword: &SiteId| {
+        forest
+            .around(forest.loops[parent].header)
+            .all(|at| names[at].is_none_or(|name| name.site != *keyword))
+    };
+    let inner = nested.first().map(|&keyword| (index, keyword));
+    let outer = sites[name.site].source_loop.filter(is_free).map(|keyword| (parent, keyword));
+    let renamed = if 2 * nested.len() >= all { inner.or(outer) } else { outer.or(inner) };
+    renamed.into_iter().for_each(|(at, site)| analysis.names[at] = Some(Name { site, is_guess: false }));
 }

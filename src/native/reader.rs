@@ -1,22 +1,23 @@
 //! Reads one object's functions, in parallel.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::outline::Outline;
+use super::callees::{self, Callee, DEEPEST_CALL};
+use super::sources::Texts;
 use super::{Choice, Options, function};
 use crate::binary::{self, DebugInfo, Function, Object, Producer};
 use crate::cpu::Model;
 use crate::flow::{Image, sweep};
 use crate::isa::{Architecture, Flow, Instruction, Isa};
-use crate::loops::{Flattened, Loop};
+use crate::loops::{self, Digest, Flattened, Loop, Sources};
 
-/// A longer function is not spelled out where it is called.
-const LONGEST_CALLEE: usize = 64;
-
-pub type FindOutline<'a> = dyn Fn(&Arc<str>) -> Option<Arc<Outline>> + Sync + 'a;
+/// A function of more instructions is not spelled out where it is called.
+const LONGEST_SPELLED: usize = 64;
+/// One of more bytes is not priced there at all.
+const LARGEST_PRICED: u64 = 4096;
 
 pub struct Reader<'a> {
     pub object: &'a Object<'a>,
@@ -24,18 +25,20 @@ pub struct Reader<'a> {
     pub model: &'a Model,
     pub options: &'a Options,
     pub debug: Option<DebugInfo<'a>>,
-    pub find_outline: &'a FindOutline<'a>,
+    pub texts: &'a Texts,
     /// For each function of the object, once it is found to be called.
-    callees: Vec<OnceLock<Callee>>,
+    callees: Vec<OnceLock<Box<Called>>>,
     /// The functions by name, for calls that go through the linker's tables.
     by_name: OnceLock<FxHashMap<&'a str, usize>>,
     warnings: Vec<String>,
 }
 
-struct Callee {
+struct Called {
     never_returns: bool,
     /// Its instructions, if they are few and run straight to a return.
     straight: Option<Vec<Instruction>>,
+    /// By how many levels of its own calls are followed. Each level asks only for lower ones, so recursion ends.
+    priced: [OnceLock<Option<Callee>>; DEEPEST_CALL],
 }
 
 /// What one object holds.
@@ -44,6 +47,7 @@ pub struct Reading {
     pub architecture: Architecture,
     pub linked: bool,
     pub producer: Producer,
+    pub flushes_denormals: Option<bool>,
     pub functions: Vec<Found>,
     pub warnings: Vec<String>,
 }
@@ -53,6 +57,9 @@ pub struct Reading {
 pub struct Found {
     pub symbol: String,
     pub bytes: u64,
+    pub digest: Digest,
+    pub function: Option<loops::Function>,
+    pub sources: Sources,
     pub loops: Vec<Loop>,
     pub flattened: Vec<Flattened>,
     /// Why it was not analysed.
@@ -61,9 +68,17 @@ pub struct Found {
 
 impl Reading {
     pub fn empty(object: &Object) -> Reading {
-        let (producer, functions, warnings) = Default::default();
+        let (producer, flushes_denormals, functions, warnings) = Default::default();
         let Object { architecture, linked, .. } = *object;
-        Reading { name: object.name.clone(), architecture, linked, producer, functions, warnings }
+        Reading {
+            name: object.name.clone(),
+            architecture,
+            linked,
+            producer,
+            flushes_denormals,
+            functions,
+            warnings,
+        }
     }
 }
 
@@ -72,7 +87,7 @@ impl<'a> Reader<'a> {
         object: &'a Object<'a>,
         model: &'a Model,
         options: &'a Options,
-        find_outline: &'a FindOutline<'a>,
+        texts: &'a Texts,
     ) -> Reader<'a> {
         let (debug, warnings) = match object.debug_info() {
             Ok(debug) => (debug, Vec::new()),
@@ -80,17 +95,7 @@ impl<'a> Reader<'a> {
         };
         let callees = object.functions.iter().map(|_| OnceLock::new()).collect();
         let isa = object.architecture.isa().with_vector_bytes(model.vector_bytes());
-        Reader {
-            object,
-            isa,
-            model,
-            options,
-            debug,
-            find_outline,
-            callees,
-            by_name: OnceLock::new(),
-            warnings,
-        }
+        Reader { object, isa, model, options, debug, texts, callees, by_name: OnceLock::new(), warnings }
     }
 
     pub fn read(self, chosen: &Choice) -> Reading {
@@ -100,7 +105,8 @@ impl<'a> Reader<'a> {
         warnings.extend(functions.iter_mut().filter_map(|found| found.warning.take()));
         warnings.extend(self.debug.iter().flat_map(DebugInfo::problems));
         let producer = self.object.producer(self.debug.as_ref());
-        Reading { producer, functions, warnings, ..Reading::empty(self.object) }
+        let flushes_denormals = flushes_denormals(self.object, &producer);
+        Reading { producer, flushes_denormals, functions, warnings, ..Reading::empty(self.object) }
     }
 
     /// The name of the function that a call reaches, directly or through the linker's tables.
@@ -125,26 +131,48 @@ impl<'a> Reader<'a> {
 
     /// The instructions of a short function without branches that `call` reaches in this object.
     pub fn straight_callee(&self, call: &Instruction) -> Option<&[Instruction]> {
-        self.local_callee(call)?.straight.as_deref()
+        self.local_callee(call).filter(|_| call.is_call())?.1.straight.as_deref()
     }
 
-    fn local_callee(&self, call: &Instruction) -> Option<&Callee> {
-        let (target, functions) = (call_address(call)?, &self.object.functions);
+    /// The function that `call` reaches in this object, if it is short and `depth` allows one more level.
+    pub fn short_callee(&self, call: &Instruction, depth: usize) -> Option<&Callee> {
+        let (depth, (function, called)) = (depth.checked_sub(1)?, self.local_callee(call)?);
+        let price = || {
+            let bytes: u64 = function.ranges.iter().map(|range| range.end - range.start).sum();
+            (bytes <= LARGEST_PRICED).then(|| callees::callee(self, function, depth))?
+        };
+        called.priced[depth].get_or_init(price).as_ref()
+    }
+
+    fn local_callee(&self, call: &Instruction) -> Option<(&Function, &Called)> {
+        let (mut target, functions) = (call_address(call)?, &self.object.functions);
+        if call.memory.is_some_and(|slot| slot.registers().is_empty()) {
+            target = self
+                .object
+                .pointer_at(target)
+                .filter(|&to| self.object.function_at(to).is_some())
+                .unwrap_or(target);
+        }
         let by_name = || functions.iter().enumerate().map(|(at, function)| (&*function.name, at)).collect();
         let at = match functions.binary_search_by_key(&target, |function| function.ranges[0].start) {
             Ok(at) => at,
             Err(_) if self.object.function_at(target).is_some() => return None,
             Err(_) => *self.by_name.get_or_init(by_name).get(self.object.name_at(target)?)?,
         };
-        Some(self.callees[at].get_or_init(|| Callee {
-            never_returns: binary::never_returns(&functions[at].name) || self.has_no_way_out(&functions[at]),
-            straight: self.straight_code(functions[at].ranges[0].start),
-        }))
+        let function = &functions[at];
+        let called = self.callees[at].get_or_init(|| {
+            Box::new(Called {
+                never_returns: binary::never_returns(&function.name) || self.has_no_way_out(function),
+                straight: self.straight_code(function.ranges[0].start),
+                priced: Default::default(),
+            })
+        });
+        Some((function, called))
     }
 
     fn straight_code(&self, mut address: u64) -> Option<Vec<Instruction>> {
         let mut code = Vec::new();
-        while code.len() < LONGEST_CALLEE {
+        while code.len() < LONGEST_SPELLED {
             let next = self.isa.decode(self.object.bytes_at(address)?, address)?;
             let flow = next.flow;
             address = next.end();
@@ -175,11 +203,22 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Compilers link a routine that does so when asked for fast mathematics.
+fn flushes_denormals(object: &Object, producer: &Producer) -> Option<bool> {
+    let is_fast =
+        |option: &String| matches!(&**option, "-Ofast" | "-ffast-math" | "-funsafe-math-optimizations");
+    let is_named = |name: &str| object.functions.iter().any(|function| function.name == name);
+    match object.linked {
+        true => is_named("main").then(|| is_named("set_fast_math")).filter(|_| is_named("frame_dummy")),
+        false => (!producer.options.is_empty()).then(|| producer.options.iter().any(is_fast)),
+    }
+}
+
 /// The target of a direct call, or the fixed slot from which an indirect one reads its target.
 fn call_address(call: &Instruction) -> Option<u64> {
     match call.flow {
-        Flow::Call(target) => Some(target),
-        Flow::IndirectCall => {
+        Flow::Call(target) | Flow::Jump(target) => Some(target),
+        Flow::IndirectCall | Flow::IndirectJump => {
             call.memory.filter(|slot| slot.registers().is_empty()).map(|slot| slot.displacement as u64)
         }
         _ => None,
@@ -192,8 +231,8 @@ impl Image for Reader<'_> {
     }
 
     fn never_returns(&self, call: &Instruction) -> bool {
-        if let Some(callee) = self.local_callee(call) {
-            return callee.never_returns;
+        if let Some((_, called)) = self.local_callee(call) {
+            return called.never_returns;
         }
         self.callee(call).is_some_and(|name| {
             binary::never_returns(name)

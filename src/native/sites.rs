@@ -1,11 +1,11 @@
 //! Where in the source each instruction of a function comes from.
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::outline::{Outline, Point};
+use super::outline::Point;
+use super::sources::Outlines;
 use crate::binary::Frame;
 use crate::loops::source;
 
@@ -32,8 +32,7 @@ pub struct Sites<'a> {
     numbers: FxHashMap<(Option<SiteId>, Frame, bool), SiteId>,
     /// The latest stack, outermost first: neighbouring instructions share most of it.
     latest: Vec<SiteId>,
-    outlines: FxHashMap<Arc<str>, Option<Arc<Outline>>>,
-    find_outline: &'a dyn Fn(&Arc<str>) -> Option<Arc<Outline>>,
+    outlines: &'a Outlines,
 }
 
 impl std::ops::Index<SiteId> for Sites<'_> {
@@ -44,18 +43,18 @@ impl std::ops::Index<SiteId> for Sites<'_> {
 }
 
 impl<'a> Sites<'a> {
-    pub fn new(find_outline: &'a dyn Fn(&Arc<str>) -> Option<Arc<Outline>>) -> Sites<'a> {
-        let (sites, numbers, latest, outlines) = Default::default();
-        Sites { sites, numbers, latest, outlines, find_outline }
+    pub fn new(outlines: &'a Outlines) -> Sites<'a> {
+        let (sites, numbers, latest) = Default::default();
+        Sites { sites, numbers, latest, outlines }
     }
 
     /// The site of an inline stack, which is innermost first.
-    pub fn add(&mut self, frames: Vec<Frame>) -> Option<SiteId> {
+    pub fn add(&mut self, frames: &[Frame]) -> Option<SiteId> {
         let mut site = None;
-        for (depth, frame) in frames.into_iter().rev().enumerate() {
-            if self.latest.get(depth).is_none_or(|&known| self[known].frame != frame) {
+        for (depth, frame) in frames.iter().rev().enumerate() {
+            if self.latest.get(depth).is_none_or(|&known| self[known].frame != *frame) {
                 self.latest.truncate(depth);
-                let new = self.intern(site, frame, None);
+                let new = self.intern(site, frame.clone(), None);
                 self.latest.push(new);
             }
             site = Some(self.latest[depth]);
@@ -118,19 +117,18 @@ impl<'a> Sites<'a> {
         }
         let frame = key.1.clone();
         let in_library = source::is_library(&frame.file);
-        let find = || if in_library { None } else { (self.find_outline)(&frame.file) };
-        let outline = self.outlines.entry(frame.file.clone()).or_insert_with(find).clone();
-        let around = outline.as_ref().and_then(|outline| {
+        let outline = self.outlines.get(&(frame.file.clone(), frame.function.clone()));
+        let around = outline.and_then(|outline| {
             let at = match statement {
-                Some(at) => outline.0[at].parent,
+                Some(at) => outline.loops[at].parent,
                 None => outline.innermost((frame.line, frame.column)),
             }?;
-            let (line, column) = *outline.0[at].header.start();
+            let (line, column) = *outline.loops[at].header.start();
             Some(self.intern(caller, Frame { line, column, ..frame.clone() }, Some(at)))
         });
         self.sites.push(Site {
             source_loop: around.or_else(|| self[caller?].source_loop),
-            header: statement.zip(outline.as_ref()).map(|(at, outline)| outline.0[at].header.clone()),
+            header: statement.zip(outline).map(|(at, outline)| outline.loops[at].header.clone()),
             outlined: outline.is_some(),
             frame,
             caller,

@@ -7,26 +7,36 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::callees::{self, DEEPEST_CALL};
 use super::function::Analysis;
+use super::memory::{self, Traffic};
 use super::sites::SiteId;
 use crate::cpu::{self, Cost, Model};
 use crate::flow::{Evaluator, Motion, Paths, Piece, Step};
 use crate::isa::{Architecture, Flow, Instruction};
+use crate::loops::{Bound, BoundKind, Leeway, LeewayKind};
 
 /// With more paths than this, only the extremes are priced.
 pub const MOST_PATHS: u32 = 8;
 /// An inner loop that runs more instructions than this is priced apart and added.
 const LONGEST_EXPANSION: usize = 1024;
+/// Of one loop's inner loops, how many are run for their trips.
+const MOST_PROBED: usize = 8;
+/// How many instructions a core of today has in flight.
+const LOOK_AHEAD: f64 = 256.0;
 /// Addresses matter modulo a fetch line.
 const FETCH_LINE: u64 = 64;
 
 pub struct Costed<'a> {
+    /// Along the representative path.
     pub trip: Trip<'a>,
+    /// The other paths that were priced.
+    pub others: Vec<Trip<'a>>,
     pub paths: u32,
-    /// The II of the cheapest and the dearest path that were priced.
-    pub range: (f64, f64),
     /// The trips of one entry, if every path fixes them alike.
     pub trips: Option<u32>,
+    /// Its trips vary, but only with the counter of the loop around it.
+    pub is_triangular: bool,
 }
 
 #[derive(Default)]
@@ -39,6 +49,11 @@ pub struct Trip<'a> {
     pub cost: Cost,
     /// The cycles of inner loops whose trips are constant, but too many to spell out.
     pub rolled_cycles: f64,
+    /// How much cheaper it is if its callees take their cheapest paths.
+    pub saving: f64,
+    /// Those of its calls and of its instructions whose time varies. Each may stand more than once.
+    pub leeways: Vec<Leeway>,
+    pub traffic: Traffic,
     /// The inner loops that the figures include, and their trips.
     pub included: Vec<(usize, u32)>,
     /// The inner loops, at any depth, whose trips vary.
@@ -52,6 +67,25 @@ pub type Costs<'a> = [Result<Costed<'a>, Unpriceable>];
 impl Trip<'_> {
     pub fn ii(&self) -> f64 {
         self.cost.cycles + self.rolled_cycles
+    }
+
+    pub fn ii_anywhere(&self) -> f64 {
+        self.cost.cycles_anywhere + self.rolled_cycles
+    }
+
+    /// Adds a bound that the model could not know of.
+    fn bound_by(&mut self, kind: BoundKind, name: &str, cycles: f64) {
+        let cost = &mut self.cost;
+        if cycles <= cost.cycles_anywhere {
+            return;
+        }
+        cost.cycles_anywhere = cycles;
+        if cycles >= cost.cycles {
+            (cost.cycles, cost.placement, cost.binding) = (cycles, None, Vec::new());
+            cost.bounds.retain(|bound| bound.kind != BoundKind::Placement);
+        }
+        let place = cost.bounds.partition_point(|bound| bound.cycles > cycles);
+        cost.bounds.insert(place, Bound { kind, name: name.into(), cycles });
     }
 
     /// The addresses of the instructions that access a fixed slot of the stack frame.
@@ -82,7 +116,20 @@ pub fn cost_all<'a>(
     let count = analysis.forest.loops.len();
     let mut costs: Vec<_> = (0..count).map(|_| Err("it has not been priced")).collect();
     for index in (0..count).rev() {
-        costs[index] = Pricer { analysis, index, costs: &costs }.cost(evaluator);
+        let price = |index, known_trips, costs: &Costs<'a>, evaluator: &mut Evaluator| {
+            Pricer { analysis, index, known_trips, costs }.cost(evaluator)
+        };
+        costs[index] = price(index, None, &costs, evaluator);
+        for (inner, extent) in inner_extents(analysis, index, &costs, evaluator) {
+            match (extent, &mut costs[inner]) {
+                (Extent::Triangular, Ok(costed)) => costed.is_triangular = true,
+                (Extent::Constant(trips), _) => {
+                    costs[inner] = price(inner, Some(trips), &costs, evaluator);
+                    costs[index] = price(index, None, &costs, evaluator);
+                }
+                _ => {}
+            }
+        }
     }
     costs
 }
@@ -94,9 +141,48 @@ pub fn is_placed(analysis: &Analysis, index: usize) -> bool {
     !reader.options.ignore_placement && reader.object.alignment_at(header.address) >= FETCH_LINE
 }
 
+/// Spelling out a loop with calls or cache misses would lose what is known of it as a whole.
+fn is_spelled_out(inner: &Trip, trips: u32) -> bool {
+    inner.traffic.cycles == 0.0
+        && inner.leeways.is_empty()
+        && inner.pieces.len() * trips as usize <= LONGEST_EXPANSION
+}
+
+enum Extent {
+    Constant(u32),
+    Triangular,
+}
+
+/// What running a loop with constant trips shows of the inner loops whose own code does not fix theirs.
+fn inner_extents(
+    analysis: &Analysis,
+    index: usize,
+    costs: &Costs,
+    evaluator: &mut Evaluator,
+) -> Vec<(usize, Extent)> {
+    let Some(outer) = costs[index].as_ref().ok().filter(|outer| outer.trips.is_some()) else {
+        return Vec::new();
+    };
+    let extent = |&inner: &usize| {
+        let inside = (&costs[inner].as_ref().ok()?.trip.pieces[..], &analysis.entries[inner]);
+        let motions = Motion::inside(&outer.trip.pieces, &analysis.entries[index], inside, evaluator);
+        let tests: Vec<i64> = motions.iter().map(|motion| motion.first_test).collect::<Option<_>>()?;
+        let is_fixed = tests.windows(2).all(|pair| pair[0] == pair[1]);
+        // A vector loop's trips change only every few rows of a triangle, and code to choose it lies around it.
+        match motions.first()?.trips.filter(|_| is_fixed && outer.paths == 1) {
+            Some(trips) => Some((inner, Extent::Constant(trips))),
+            None => Some((inner, Extent::Triangular)),
+        }
+    };
+    let is_child = |&&inner: &&usize| analysis.forest.loops[inner].parent == Some(index);
+    outer.trip.left_out.iter().filter(is_child).take(MOST_PROBED).filter_map(extent).collect()
+}
+
 struct Pricer<'a, 'o, 'c> {
     analysis: &'a Analysis<'a, 'o>,
     index: usize,
+    /// Its trips, where the loop around it has shown them.
+    known_trips: Option<u32>,
     /// Filled for the loops inside this one.
     costs: &'c Costs<'a>,
 }
@@ -110,18 +196,20 @@ impl<'a> Pricer<'a, '_, '_> {
         let paths = Paths::of(graph, forest, self.index);
         let count = paths.count();
         let candidates = if count <= MOST_PATHS { paths.all() } else { self.extremes(&paths) };
-        let priced: Vec<Trip> = candidates.into_iter().map(|steps| self.trip(steps, evaluator)).collect();
-        let cycles = || priced.iter().map(Trip::ii);
-        let range = (cycles().fold(f64::INFINITY, f64::min), cycles().fold(0.0, f64::max));
+        let mut priced: Vec<Trip> = candidates.into_iter().map(|steps| self.trip(steps, evaluator)).collect();
         let first_trips = priced.first().and_then(|trip| trip.motion.trips);
         let is_entered_at_top = !forest.loops[self.index].irreducible;
         let trips = first_trips
-            .filter(|_| is_entered_at_top && priced.iter().all(|trip| trip.motion.trips == first_trips));
-        let ranked = priced.into_iter().map(|trip| (self.rank(&trip), trip));
-        let (_, trip) = ranked
-            .max_by(|(a, _), (b, _)| a.partial_cmp(b).expect("cycles are numbers"))
+            .filter(|_| is_entered_at_top && priced.iter().all(|trip| trip.motion.trips == first_trips))
+            .or(self.known_trips);
+        for trip in &mut priced {
+            trip.traffic = memory::traffic(&trip.motion, trips);
+            trip.bound_by(BoundKind::Memory, "cache misses", trip.traffic.cycles - trip.rolled_cycles);
+        }
+        let (best, _) = (priced.iter().map(|trip| self.rank(trip)).enumerate())
+            .max_by(|(_, a), (_, b)| a.partial_cmp(b).expect("cycles are numbers"))
             .ok_or("it has no way round")?;
-        Ok(Costed { trip, paths: count, range, trips })
+        Ok(Costed { trip: priced.remove(best), others: priced, paths: count, trips, is_triangular: false })
     }
 
     fn rank(&self, trip: &Trip) -> (usize, Reverse<usize>, usize, f64) {
@@ -135,7 +223,7 @@ impl<'a> Pricer<'a, '_, '_> {
                 && self.analysis.site_of[at].is_some_and(in_library)
         });
         let calls = trip.code.iter().filter(|each| each.is_call()).count();
-        (sites.len(), Reverse(slow_paths.count()), calls, trip.cost.cycles_anywhere + trip.rolled_cycles)
+        (sites.len(), Reverse(slow_paths.count()), calls, trip.ii_anywhere())
     }
 
     /// The paths with the most source, the most instructions and the fewest.
@@ -187,7 +275,57 @@ impl<'a> Pricer<'a, '_, '_> {
             // The front end catches up while an inner loop runs.
             placed: is_placed(self.analysis, self.index) && trip.left_out.is_empty(),
         });
+        self.add_calls(&mut trip);
+        self.limit_overlap(&mut trip);
         trip
+    }
+
+    /// The chain of an inner loop overlaps with that of its next entry only as far as the core can look ahead.
+    fn limit_overlap(&self, trip: &mut Trip) {
+        let chain = |&(inner, trips): &(usize, u32)| {
+            let inside =
+                &self.costs[inner].as_ref().ok().filter(|costed| is_spelled_out(&costed.trip, trips))?.trip;
+            Some(
+                inside.cost.bounds.iter().find(|bound| bound.kind == BoundKind::Dependency)?.cycles
+                    * f64::from(trips),
+            )
+        };
+        let longest = trip.included.iter().filter_map(chain).fold(0.0, f64::max);
+        let cycles = longest / (1.0 + LOOK_AHEAD / trip.code.len() as f64);
+        trip.bound_by(BoundKind::InnerLoops, "an inner loop's dependency chain", cycles);
+    }
+
+    /// A callee takes up the core, but overlaps with the loop's own chain of results.
+    fn add_calls(&self, trip: &mut Trip) {
+        let mut calls = (0.0, 0.0);
+        let pieces: Vec<&Piece> = trip.pieces.iter().filter(|piece| piece.instruction().is_some()).collect();
+        for &at in trip.cost.unpriced.iter().filter(|&&at| !matches!(pieces[at], Piece::Transfer(_))) {
+            let (each, arguments) =
+                (trip.code[at], trip.motion.arguments.get(&at).copied().unwrap_or_default());
+            let Some(price) = callees::price(self.analysis.reader, each, arguments, DEEPEST_CALL)
+                .filter(|_| each.flow != Flow::IndirectJump)
+            else {
+                let name = each.mnemonic().into();
+                trip.leeways.push(Leeway {
+                    kind: LeewayKind::Instruction,
+                    name,
+                    times: 1.0,
+                    least: 0.0,
+                    most: None,
+                });
+                continue;
+            };
+            calls = (calls.0 + price.cycles.0, calls.1 + price.cycles.1);
+            trip.leeways.push(price.leeway);
+        }
+        if calls.1 > 0.0 {
+            let is_throughput =
+                |bound: &&Bound| !matches!(bound.kind, BoundKind::Dependency | BoundKind::Placement);
+            let own = trip.cost.bounds.iter().find(is_throughput).map_or(0.0, |bound| bound.cycles);
+            let cheapest = trip.cost.cycles_anywhere.max(own + calls.0);
+            trip.bound_by(BoundKind::Calls, "callees and the rest", own + calls.1);
+            trip.saving += trip.cost.cycles_anywhere - cheapest;
+        }
     }
 
     fn add_block(&self, trip: &mut Trip<'a>, block: usize) {
@@ -217,7 +355,7 @@ impl<'a> Pricer<'a, '_, '_> {
         };
         trip.included.push((inner, trips));
         trip.left_out.extend(&inside.left_out);
-        if inside.pieces.len() * trips as usize <= LONGEST_EXPANSION {
+        if is_spelled_out(inside, trips) {
             let plain = inside.pieces.iter().map(|&piece| match piece {
                 Piece::Exit(branch, _) => Piece::Instruction(branch),
                 other => other,
@@ -226,7 +364,11 @@ impl<'a> Pricer<'a, '_, '_> {
             trip.rolled_cycles += inside.rolled_cycles * f64::from(trips);
         } else {
             trip.pieces.push(unseen);
-            trip.rolled_cycles += (inside.cost.cycles_anywhere + inside.rolled_cycles) * f64::from(trips);
+            trip.rolled_cycles += inside.ii_anywhere() * f64::from(trips);
+            trip.saving += inside.saving * f64::from(trips);
+            let repeated =
+                |leeway: &Leeway| Leeway { times: leeway.times * f64::from(trips), ..leeway.clone() };
+            trip.leeways.extend(inside.leeways.iter().map(repeated));
         }
     }
 }

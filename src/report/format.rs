@@ -1,6 +1,6 @@
 //! Figures and names, worded alike in every report.
 
-pub use crate::loops::wording::{grouped, signed};
+pub use crate::loops::wording::{grouped, shortened, signed};
 use crate::loops::{Basis, Build, Loop, Status};
 
 /// `19`, `18.50` or `-0.50`. What two decimals would round to nothing gets more.
@@ -20,16 +20,6 @@ pub fn percent(share: f64) -> String {
 /// `1 loop` or `2 loops`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Cuts the middle out of a long name, whose ends say the most.
-pub fn shortened(text: &str, most: usize) -> String {
-    let letters: Vec<char> = text.chars().collect();
-    if letters.len() <= most {
-        return text.into();
-    }
-    let tail = most / 3;
-    letters[..most - tail - 1].iter().chain(&['…']).chain(&letters[letters.len() - tail..]).collect()
 }
 
 pub fn status(status: Status) -> &'static str {

@@ -3,10 +3,10 @@
 //! Each detector looks for one way in which the slower loop is worse, and says how well that
 //! accounts for the cycles. The same detectors explain an improvement, with the sides exchanged.
 
-use super::{Side, figure, list};
+use super::{Side, data, figure, list};
 use crate::compare::verdict::by_cycles;
 use crate::compare::{Cause, Verdict};
-use crate::loops::{BoundKind, Mix};
+use crate::loops::{BoundKind, LeewayKind, Mix};
 
 /// Counting, testing and branching: what unrolling saves for each iteration.
 const LOOP_OVERHEAD: f64 = 4.0;
@@ -23,10 +23,12 @@ enum Weight {
 type Finding = Option<(Weight, Cause)>;
 
 /// Among causes of equal weight, a root comes before its symptoms.
-const DETECTORS: [fn(&Change) -> Finding; 19] = [
+const DETECTORS: [fn(&Change) -> Finding; 21] = [
     placement,
-    store_forwarding,
+    stride,
+    repeated,
     calls,
+    store_forwarding,
     gathers,
     division,
     vectorization,
@@ -146,15 +148,46 @@ fn placement(change: &Change) -> Finding {
     let [old, new] = change.old_and_new().map(|side| side.found.traits.placement.as_ref());
     let slow = change.slow.found.traits.placement.as_ref()?;
     let (penalty, remedy) = (slow.penalty.as_ref()?, slow.remedy.as_ref()?);
-    let is_same_code = change.slow.code.hash == change.fast.code.hash;
-    let what = if is_same_code { "same code, moved" } else { "placement: it moved" };
     let which = change.say("the new loop", "the old loop");
-    let text = format!(
-        "{what} from {:#x} to {:#x}: {which} {penalty}; {remedy} pins it",
-        old?.address, new?.address
-    );
-    let weight = if change.is_all_placement() { Weight::Decisive } else { Weight::Minor };
-    Some((weight, Cause::new("placement", text)))
+    let (from, to) = (old?.address, new?.address);
+    let is_same_code = change.slow.code.hash == change.fast.code.hash;
+    let text = match is_same_code {
+        true => format!("same code, moved from {from:#x} to {to:#x}: {which} {penalty}; {remedy} pins it"),
+        false => format!("placement: the code costs as much, but {which} {penalty}; {remedy} pins it"),
+    };
+    // Where the code itself got dearer, that is the thing to mend.
+    decisive("placement", text).filter(|_| change.is_all_placement())
+}
+
+fn stride(change: &Change) -> Finding {
+    let is_known = change.slow.has_contents() && change.fast.has_contents();
+    let is_further =
+        change.slow.code.far_lines > 0 && change.fast.code.far_lines == 0 && !change.slow.code.fits_cache;
+    let misses = change.slow.found.bounds.first().is_some_and(|bound| bound.kind == BoundKind::Memory);
+    let text = data::stride(change.old_and_new(), usize::from(change.is_worse));
+    let weight = if misses { Weight::Decisive } else { Weight::Major };
+    (is_known && is_further).then(|| (weight, Cause::new("stride", text)))
+}
+
+/// A `rep` instruction takes long to start.
+fn repeated(change: &Change) -> Finding {
+    let named = |side: Side<'_>, kind| {
+        let leeways = side.code.ways.first().into_iter().flat_map(|way| &way.leeways);
+        leeways.filter(|leeway| leeway.kind == kind).map(|leeway| leeway.name.clone()).collect::<Vec<_>>()
+    };
+    let had = named(change.fast, LeewayKind::Instruction);
+    let name = named(change.slow, LeewayKind::Instruction)
+        .into_iter()
+        .find(|name| name.starts_with("rep ") && !had.contains(name))?;
+    let other = match &change.fast.calls_beyond(change.slow)[..] {
+        [] => "plain moves".into(),
+        callees => format!("a call to {}", list(callees)),
+    };
+    let what = match change.is_worse {
+        true => format!("`{name}` in place of {other}"),
+        false => format!("{other} in place of `{name}`"),
+    };
+    decisive("slow_instruction", format!("{what}: {} cycles an iteration", change.figures(|side| side.eii)))
 }
 
 fn store_forwarding(change: &Change) -> Finding {
@@ -175,13 +208,26 @@ fn calls(change: &Change) -> Finding {
     let (inlined, other): (Vec<&str>, Vec<&str>) = callees.into_iter().partition(was_inlined);
     let counts = change.figures(|side| side.found.traits.calls.len() as f64 / side.unroll);
     let what = match (&inlined[..], &other[..]) {
-        ([], []) => return None,
+        ([], []) => return dearer_callees(change),
         ([], _) => format!("{} {}", change.say("now calls", "no longer calls"), list(&other)),
         _ => {
             format!("the call to {} {}", list(&inlined), change.say("is no longer inlined", "is now inlined"))
         }
     };
     decisive("call", format!("{what}: {counts} calls an iteration"))
+}
+
+fn dearer_callees(change: &Change) -> Finding {
+    let [slow, fast] = [change.slow, change.fast].map(|side| &side.code.contents);
+    let is_theirs =
+        change.slow.code.hash == change.fast.code.hash && slow.callee_digests != fast.callee_digests;
+    let what = change.say("got dearer", "got cheaper");
+    let text = format!(
+        "its callee {} {what}: {} cycles an iteration",
+        list(&slow.callees),
+        change.figures(|side| side.eii)
+    );
+    decisive("call", text).filter(|_| is_theirs && change.exceeds(change.slow.eii, change.fast.eii))
 }
 
 fn gathers(change: &Change) -> Finding {
@@ -219,7 +265,10 @@ fn vectorization(change: &Change) -> Finding {
         0 => "scalar".into(),
         bytes => format!("{}-bit vectors", u32::from(bytes) * 8),
     });
-    let figures = format!("{old} → {new}, {} iterations a trip", change.figures(|side| side.unroll));
+    let figures = match change.slow.unroll == change.fast.unroll {
+        true => format!("{old} → {new}"),
+        false => format!("{old} → {new}, {} iterations a trip", change.figures(|side| side.unroll)),
+    };
     let (weight, what) = match (slow, fast) {
         _ if slow == fast => return None,
         (0, _) => (Weight::Decisive, change.say("vectorization lost", "now vectorized")),
@@ -349,14 +398,16 @@ fn shuffles(change: &Change) -> Finding {
 
 fn branch(change: &Change) -> Finding {
     let [old, new] = change.old_and_new();
-    let what = match (new.branches_where_moves(old), old.branches_where_moves(new)) {
-        (true, _) => "a branch where there was a conditional move",
-        (_, true) => "a conditional move where there was a branch",
+    let has_more_moves =
+        |a: Side, b: Side| a.each(|mix| mix.conditional_moves) > b.each(|mix| mix.conditional_moves);
+    let what = match (new.branches_where_selects(old), old.branches_where_selects(new)) {
+        (true, _) if has_more_moves(old, new) => "a branch where there was a conditional move",
+        (_, true) if has_more_moves(new, old) => "a conditional move where there was a branch",
         _ => return None,
     };
     let moves = change.figures(|side| side.each(|mix| mix.conditional_moves));
     let branches = change.figures(|side| side.each(|mix| mix.branches));
-    let explains = change.slow.branches_where_moves(change.fast) && change.is_limited_by_throughput();
+    let explains = change.slow.branches_where_selects(change.fast) && change.is_limited_by_throughput();
     let text = format!("{what}: {moves} conditional moves and {branches} branches an iteration");
     Some((if explains { Weight::Major } else { Weight::Minor }, Cause::new("branch", text)))
 }

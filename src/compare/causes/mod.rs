@@ -1,40 +1,80 @@
 //! Why a loop changed, in a compiler engineer's words.
 
+mod data;
 mod machine;
 mod options;
 mod side;
 mod stated;
 mod vanished;
 
-use super::{Cause, Row};
-use crate::loops::{Basis, Build};
+use super::verdict::by_cycles;
+use super::{Cause, Row, Verdict};
+use crate::loops::Basis;
+pub use data::decider;
 pub use options::option_changes;
 pub use side::{Side, figure, list};
-use vanished::Traces;
+pub use vanished::Traces;
 
-pub struct Explainer<'a> {
-    basis: Basis,
-    threshold: f64,
-    traces: [Traces<'a>; 2],
+/// The causes of a row that has its verdict. The one that best explains the cycles comes first.
+/// `decider` is what the verdict depends on, if anything.
+pub fn explain(row: &Row, decider: Option<Cause>, traces: &[Traces; 2], threshold: f64) -> Vec<Cause> {
+    let is_stated = row.old.iter().chain(&row.new).any(|side| side.build.basis == Basis::Stated);
+    let mut causes: Vec<Cause> = match (row.old.as_deref(), row.new.as_deref()) {
+        _ if is_stated => return stated::explain(row),
+        (Some(_), Some(_)) if row.is_unchanged && row.verdict == Verdict::Same => Vec::new(),
+        (Some(old), Some(new)) => (Side::of(old).zip(Side::of(new)))
+            .map(|(old, new)| {
+                // Where the data decide, the usual way's change is still worth naming.
+                let is_open = row.verdict == Verdict::Unknown && row.has_ratio;
+                let verdict = if is_open { by_cycles(old.eii, new.eii, threshold) } else { row.verdict };
+                machine::explain(old, new, verdict, threshold)
+            })
+            .unwrap_or_default(),
+        (Some(old), None) => Vec::from_iter(traces[1].explain(old, true)),
+        _ => Vec::from_iter(traces[0].explain(row.subject(), false)),
+    };
+    if let Some(decider) = decider {
+        let same_kind = causes.iter().position(|cause| cause.kind == decider.kind);
+        match (row.verdict, same_kind) {
+            (Verdict::Unknown, _) => {
+                causes.retain(|cause| cause.kind != decider.kind && cause.kind != "placement");
+                causes.insert(0, decider);
+            }
+            (_, Some(at)) if decider.kind == "branch" => causes[at] = decider,
+            (_, Some(_)) => {}
+            // A hazard may cost far more than the figures show, so it leads where they have no strong cause.
+            (_, None) if matches!(decider.kind, "dispatch" | "indirect_jump" | "prefetch" | "recursion") => {
+                causes.insert(0, decider)
+            }
+            (_, None) => causes.push(decider),
+        }
+    }
+    causes
 }
 
-impl<'a> Explainer<'a> {
-    pub fn new(builds: [&'a Build; 2], threshold: f64) -> Explainer<'a> {
-        Explainer { basis: builds[1].basis, threshold, traces: builds.map(Traces::of) }
+/// Names what a compiler did to a row's nest. That leads, unless the data decide or it has led to something worse.
+pub fn add_transformation(row: &mut Row, transformation: Cause) {
+    match row.causes.first_mut() {
+        Some(first)
+            if matches!(first.kind, "spills" | "stride" | "call") && transformation.kind == "unrolling" =>
+        {
+            first.text = format!("{}, and {}", transformation.text, first.text);
+        }
+        Some(first)
+            if first.kind == "stride" || transformation.kind == "nest" || row.verdict == Verdict::Unknown =>
+        {
+            row.causes.insert(1, transformation)
+        }
+        _ => row.causes.insert(0, transformation),
     }
+}
 
-    /// The causes of a row that has its verdict, with the reason for that verdict if there is one.
-    /// The one that best explains the cycles comes first.
-    pub fn explain(&self, row: &Row, reason: Option<Cause>) -> Vec<Cause> {
-        let mut causes: Vec<Cause> = match (self.basis, row.old.as_deref(), row.new.as_deref()) {
-            (Basis::Stated, ..) => return stated::explain(row),
-            (_, Some(old), Some(new)) => (Side::of(old).zip(Side::of(new)))
-                .map(|(old, new)| machine::explain(old, new, row.verdict, self.threshold))
-                .unwrap_or_default(),
-            (_, Some(old), None) => Vec::from_iter(self.traces[1].explain(old, true)),
-            _ => Vec::from_iter(self.traces[0].explain(row.subject(), false)),
-        };
-        causes.retain(|cause| reason.as_ref().is_none_or(|reason| reason.kind != cause.kind));
-        reason.into_iter().chain(causes).collect()
-    }
+/// For a loop that multiplies floating-point numbers, in a program that no longer flushes tiny ones to zero.
+pub fn denormals(row: &Row) -> Option<Cause> {
+    let (old, new) = row.old.as_ref().zip(row.new.as_ref())?;
+    let is_exposed = new.code()?.work.multiplications > 0.0;
+    let text =
+        "the start-up code that flushes denormals to zero is gone: slower if its values get that small";
+    (is_exposed && [old, new].map(|side| side.build.flushes_denormals) == [Some(true), Some(false)])
+        .then(|| Cause::new("denormals", text))
 }

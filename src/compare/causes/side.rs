@@ -1,7 +1,8 @@
 //! One loop of a pair that was read from machine code, seen per source iteration.
 
 use crate::binary::base_name;
-use crate::loops::{BoundKind, Code, Loop, Mix};
+use crate::loops::wording::shortened;
+use crate::loops::{BoundKind, Code, Loop, Mix, is_unnamed};
 
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
@@ -46,26 +47,48 @@ impl<'a> Side<'a> {
             .traits
             .calls
             .iter()
-            .map(|call| call.callee.as_deref().filter(|name| !name.starts_with("sub_")));
+            .map(|call| call.callee.as_deref().filter(|name| !is_unnamed(name)));
         let mut callees: Vec<&str> = named.map(|name| name.unwrap_or("an unnamed function")).collect();
         callees.sort_unstable();
         callees
     }
 
-    /// The functions that it calls more often than `other` does.
+    /// The functions that it calls more often than `other` does. A call that `other` has on another path is not one.
     pub fn calls_beyond(self, other: Side) -> Vec<&'a str> {
         let (callees, theirs) = (self.callees(), other.callees());
         let more = callees.chunk_by(|a, b| a == b).filter(|calls| {
-            calls.len() as f64 / self.unroll
-                > theirs.iter().filter(|&&callee| callee == calls[0]).count() as f64 / other.unroll
+            let is_elsewhere = other.code.paths > 1
+                && other.code.contents.callees.iter().any(|callee| callee == calls[0] || is_unnamed(callee));
+            let on_path = theirs.iter().filter(|&&callee| callee == calls[0]).count();
+            !is_elsewhere && calls.len() as f64 / self.unroll > on_path as f64 / other.unroll
         });
         more.map(|calls| calls[0]).collect()
     }
 
-    /// Whether it branches where `other` has a conditional move.
-    pub fn branches_where_moves(self, other: Side) -> bool {
-        self.each(|mix| mix.conditional_moves) < other.each(|mix| mix.conditional_moves)
-            && self.each(|mix| mix.branches) > other.each(|mix| mix.branches)
+    /// Whether it branches where `other` has a conditional move, a mask or some other way to do without.
+    pub fn branches_where_selects(self, other: Side) -> bool {
+        let has_more_moves = self.each(|mix| mix.conditional_moves) < other.each(|mix| mix.conditional_moves);
+        // An outer loop's branches mostly choose among versions of its inner loops.
+        let is_straight = other.code.mix.branches == 0 && self.code.inner_loops == 0
+            || other.code.vector_bytes > self.code.vector_bytes;
+        self.each(|mix| mix.branches) > other.each(|mix| mix.branches)
+            && (has_more_moves || is_straight)
+            && !other.code.is_unswitched
+    }
+
+    /// Whether it has an indirect jump where `other` has none, or few where each handler of `other` has its own.
+    pub fn jumps_worse_than(self, other: Side) -> bool {
+        let (own, theirs) = (self.code.contents.indirect_jumps, other.code.contents.indirect_jumps);
+        own > 0 && (theirs == 0 || theirs >= 4 * own && other.unroll == self.unroll)
+    }
+
+    pub fn far_lines(self) -> f64 {
+        f64::from(self.code.far_lines) / self.unroll
+    }
+
+    /// False for a loop from a baseline of the first release.
+    pub fn has_contents(self) -> bool {
+        self.code.digest.is_some()
     }
 }
 
@@ -78,7 +101,7 @@ pub fn figure(value: f64) -> String {
 /// The first few items, in prose.
 pub fn list(items: &[impl AsRef<str>]) -> String {
     const MOST: usize = 3;
-    let shown: Vec<&str> = items.iter().take(MOST).map(AsRef::as_ref).collect();
+    let shown: Vec<String> = items.iter().take(MOST).map(|item| shortened(item.as_ref(), 50)).collect();
     match items.len().saturating_sub(MOST) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

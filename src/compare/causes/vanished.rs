@@ -3,24 +3,45 @@
 use rustc_hash::FxHashMap;
 
 use crate::compare::Cause;
-use crate::loops::{Build, Flattened, Loop, Role};
+use crate::loops::source::file_name;
+use crate::loops::{Body, Build, Flattened, Loop, Role};
 
 /// How many lines below its head a copying, filling or searching loop may end.
 const LONGEST_IDIOM: u32 = 8;
 
-/// The source loops that a build has no machine loop for, by the name of their file.
-pub struct Traces<'a>(FxHashMap<&'a str, Vec<&'a Flattened>>);
-
-fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
+/// What a build has in place of machine loops.
+pub struct Traces<'a> {
+    /// The source loops that it has none for, by the name of their file.
+    flattened: FxHashMap<&'a str, Vec<&'a Flattened>>,
+    /// The functions that have none at all.
+    bodies: FxHashMap<&'a str, &'a Body>,
 }
 
 impl<'a> Traces<'a> {
     pub fn of(build: &'a Build) -> Traces<'a> {
-        let mut by_file: FxHashMap<&str, Vec<&Flattened>> = FxHashMap::default();
-        build.flattened.iter().for_each(|each| by_file.entry(file_name(&each.file)).or_default().push(each));
-        by_file.values_mut().for_each(|traces| traces.sort_by_key(|trace| trace.line));
-        Traces(by_file)
+        let mut flattened: FxHashMap<&str, Vec<&Flattened>> = FxHashMap::default();
+        build
+            .flattened
+            .iter()
+            .for_each(|each| flattened.entry(file_name(&each.file)).or_default().push(each));
+        flattened.values_mut().for_each(|traces| traces.sort_by_key(|trace| trace.line));
+        let bodies =
+            build.functions.iter().filter_map(|each| Some((&*each.name, each.body.as_ref()?))).collect();
+        Traces { flattened, bodies }
+    }
+
+    pub fn body_of(&self, function: &str) -> Option<&'a Body> {
+        self.bodies.get(function).copied()
+    }
+
+    /// The library routine that does work of a loop from the other build.
+    pub fn routine_for(&self, found: &Loop) -> Option<&'a str> {
+        let in_function = || self.body_of(&found.function).filter(|_| found.line.is_none())?.callees.first();
+        let routine = self.find(found).and_then(|trace| trace.call.as_ref()).or_else(in_function)?;
+        let is_own = found.traits.calls.iter().any(|call| call.callee.as_ref() == Some(routine));
+        crate::cpu::routine(routine)
+            .is_some_and(|known| known.cycles_a_byte > 0.0 && !is_own)
+            .then_some(routine)
     }
 
     /// `lone` is from the other build: the old one if `is_old`.
@@ -30,12 +51,15 @@ impl<'a> Traces<'a> {
         let (has, lacks) = if is_old { ("old", "new") } else { ("new", "old") };
         let iterations = code.trips.zip(lone.unroll).map(|(trips, unroll)| trips.saturating_mul(unroll));
         let trace = self.find(lone).filter(|_| lone.role == Role::Main);
-        let is_own_call =
-            |routine: &String| lone.traits.calls.iter().any(|call| call.callee.as_ref() == Some(routine));
+        if let Some(routine) = self.routine_for(lone).filter(|_| lone.role == Role::Main) {
+            let when = match (code.trips, is_old) {
+                (Some(_), _) => "",
+                (None, true) => "; slower if the length is short",
+                (None, false) => "; slower unless the length is short",
+            };
+            return Some(Cause::new("library_call", format!("{now} a call to {routine}{when}")));
+        }
         Some(match (trace, iterations) {
-            (Some(Flattened { call: Some(routine), .. }), _) if !is_own_call(routine) => {
-                Cause::new("library_call", format!("{now} a call to {routine}"))
-            }
             (Some(_), Some(count)) => {
                 Cause::new("fully_unrolled", format!("{now} fully unrolled: {count} iterations"))
             }
@@ -64,7 +88,7 @@ impl<'a> Traces<'a> {
         // A routine replaces only a short, plain loop. In any other, the call is just part of the body.
         let is_plain = length <= LONGEST_IDIOM && code.inner_unroll == 0 && lone.ii.is_some();
         let length = if is_plain { length } else { 0 };
-        let traces = self.0.get(file_name(lone.file.as_ref()?))?;
+        let traces = self.flattened.get(file_name(lone.file.as_ref()?))?;
         let near = traces[traces.partition_point(|trace| trace.line < line)..].iter().copied();
         let fitting = near.take_while(|trace| trace.line <= line.saturating_add(length));
         let fitting = fitting

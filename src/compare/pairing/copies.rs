@@ -46,7 +46,8 @@ struct Copies<'a, 'm> {
 }
 
 pub fn pair(matcher: &mut Matcher, source: SourceLoop) {
-    let copies = [0, 1].map(|side| copies_of(matcher.loops[side], &source.loops[side]));
+    let copies = [0, 1]
+        .map(|side| copies_of(matcher.loops[side], &source.loops[side], |index| matcher.paired[side][index]));
     let mut all = Copies { matcher, copies, doubt: source.doubt };
     for depth in (1..=UNIT_DEPTH).rev() {
         all.pair_by(|copy| (&copy.lead.function, &copy.lead.inlined, copy.unit(depth)), None);
@@ -68,12 +69,14 @@ pub fn pair(matcher: &mut Matcher, source: SourceLoop) {
     }
 }
 
-fn copies_of<'a>(loops: &'a [Loop], members: &[usize]) -> Vec<Copy<'a>> {
+fn copies_of<'a>(loops: &'a [Loop], members: &[usize], is_paired: impl Fn(usize) -> bool) -> Vec<Copy<'a>> {
     let mut copies = BTreeMap::new();
     for &index in members {
         let found = &loops[index];
-        let empty = || Copy { lead: found, loops: Vec::new(), is_paired: false };
-        let copy = copies.entry((&found.function, &found.inlined, &found.origin.path)).or_insert_with(empty);
+        let empty = || Copy { lead: found, loops: Vec::new(), is_paired: is_paired(index) };
+        let copy = copies
+            .entry((&found.function, &found.inlined, &found.origin.path, is_paired(index)))
+            .or_insert_with(empty);
         copy.loops.push(index);
         if found.role < copy.lead.role {
             copy.lead = found;
@@ -132,9 +135,12 @@ impl<'a> Copies<'a, '_> {
             for at in unpaired {
                 let copy = &self.copies[side][at];
                 let route = copy.plain_names();
-                let Some(ends) = (1..route.len()).find_map(|start| by_route.get(&route[start..])) else {
-                    continue;
+                // Equal copies of a function in several objects were read as one.
+                let has_twin = |ends: &&Vec<usize>| {
+                    ends.iter().take(shape::MOST_COMPARED).any(|&end| others[end].names() == copy.names())
                 };
+                let shorter = || (1..route.len()).find_map(|start| by_route.get(&route[start..]));
+                let Some(ends) = by_route.get(&route[..]).filter(has_twin).or_else(shorter) else { continue };
                 let fit = |other: &Copy| {
                     let same_calls = copy.call_lines().ends_with(&other.call_lines());
                     (copy.names().ends_with(&other.names()), same_calls, copy.unit(1) == other.unit(1))

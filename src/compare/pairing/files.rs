@@ -1,11 +1,12 @@
 //! Which source paths of the two builds are one file.
 //!
 //! `C:\old\src\x.c` is `/new/src/x.c`, while `a/util.c` is not `b/util.c`. So paths pair by their longest
-//! common end. What then is left pairs by the functions that it holds, as a renamed file does.
+//! common end. What then is left pairs by the functions that it holds, as a renamed file does. But one
+//! function's name proves no renaming, since unrelated files each have their `init`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{group_by, owner};
+use super::{group_by, owner, shape, unit};
 use crate::loops::{Loop, source};
 
 pub struct Files {
@@ -26,12 +27,15 @@ struct Path<'a> {
 pub fn identify(loops: [&[Loop]; 2]) -> Files {
     let mut paths = loops.map(distinct_paths);
     let depth = paths.iter().flatten().map(|path| source::suffixes(&path.text).count()).max().unwrap_or(0);
-    pair_by_end(&mut paths, |path| Some(path.into()));
+    pair_by_end(loops, &mut paths, |path| Some(path.into()));
     for length in (0..depth).rev() {
-        pair_by_end(&mut paths, |path| source::suffixes(path).nth(length).map(str::to_lowercase));
+        pair_by_end(loops, &mut paths, |path| source::suffixes(path).nth(length).map(str::to_lowercase));
     }
     let rest = unpaired(&paths);
-    pair_by_functions(&mut paths, rest);
+    let is_sole = paths.iter().all(|side| side.len() == 1);
+    pair_by_functions(&mut paths, rest, |old, new, shared| {
+        shared > 1 || is_renamed(loops, [old, new], is_sole)
+    });
 
     let mut files = Files { paths: Vec::new(), of_loop: loops.map(|side| vec![None; side.len()]) };
     let with_partners = paths[0].iter().map(|path| [Some(path), path.partner.map(|at| &paths[1][at])]);
@@ -68,25 +72,49 @@ fn link(paths: &mut [Vec<Path>; 2], old: usize, new: usize) {
     paths[1][new].partner = Some(old);
 }
 
-fn pair_by_end(paths: &mut [Vec<Path>; 2], end: impl Fn(&str) -> Option<String>) {
+fn pair_by_end(loops: [&[Loop]; 2], paths: &mut [Vec<Path>; 2], end: impl Fn(&str) -> Option<String>) {
     let groups: Vec<_> = group_by(unpaired(paths), |side, at| end(&paths[side][at].text)).collect();
     for group in groups {
         let ([old], [new]) = (&group[0][..], &group[1][..]) else {
-            pair_by_functions(paths, group);
+            pair_by_functions(paths, group, |_, _, _| true);
             continue;
         };
         let (a, b) = (&paths[0][*old], &paths[1][*new]);
         // A file that went and another that came can share a name, but hardly a folder as well.
         let folder_and_name =
             |path: &Path| source::suffixes(&path.text).take(2).last().map(str::to_lowercase);
-        if !a.owners.is_disjoint(&b.owners) || folder_and_name(a) == folder_and_name(b) {
+        let share_code = || {
+            a.loops
+                .iter()
+                .zip(&b.loops)
+                .any(|(&old, &new)| shape::is_same_code(&loops[0][old], &loops[1][new]))
+        };
+        if !a.owners.is_disjoint(&b.owners) || share_code() || folder_and_name(a) == folder_and_name(b) {
             link(paths, *old, *new);
         }
     }
 }
 
+/// Whether two files that share one function are one file: a loop of it kept its line or its code, or each
+/// is all that its build has, as when `before.c` is set against `after.c`.
+fn is_renamed(loops: [&[Loop]; 2], paths: [&Path; 2], is_sole: bool) -> bool {
+    let [old, new] = [0, 1].map(|side| {
+        paths[side].loops.iter().take(shape::MOST_COMPARED).map(move |&index| &loops[side][index])
+    });
+    let is_kept = |a: &Loop, b: &Loop| {
+        // A listing is named after its source, so under one name it holds no renamed file.
+        let is_chosen = is_sole && (a.code().is_some() || unit(a, 1) != unit(b, 1));
+        owner(a) == owner(b) && (is_chosen || a.line == b.line || shape::is_same_code(a, b))
+    };
+    old.into_iter().any(|a| new.clone().any(|b| is_kept(a, b)))
+}
+
 /// Pairs paths where at least half of the smaller one's functions are in the other, most shared first.
-fn pair_by_functions(paths: &mut [Vec<Path>; 2], candidates: [Vec<usize>; 2]) {
+fn pair_by_functions(
+    paths: &mut [Vec<Path>; 2],
+    candidates: [Vec<usize>; 2],
+    may_pair: impl Fn(&Path, &Path, usize) -> bool,
+) {
     // A name that many files have, such as `main` or `new`, tells nothing.
     const MOST_HOMES: usize = 4;
     let mut homes: BTreeMap<&str, [Vec<usize>; 2]> = BTreeMap::new();
@@ -105,7 +133,11 @@ fn pair_by_functions(paths: &mut [Vec<Path>; 2], candidates: [Vec<usize>; 2]) {
     shared.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     for ((old, new), count) in shared {
         let (a, b) = (&paths[0][old], &paths[1][new]);
-        if a.partner.is_none() && b.partner.is_none() && 2 * count >= a.owners.len().min(b.owners.len()) {
+        if a.partner.is_none()
+            && b.partner.is_none()
+            && 2 * count >= a.owners.len().min(b.owners.len())
+            && may_pair(a, b, count)
+        {
             link(paths, old, new);
         }
     }

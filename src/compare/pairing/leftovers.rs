@@ -38,12 +38,8 @@ pub fn pair(matcher: &mut Matcher, files: &Files) {
     }
 }
 
-/// A function that only the unwind tables knew of is called after its address.
 fn is_unnamed(found: &Loop) -> bool {
-    found
-        .function
-        .strip_prefix("sub_")
-        .is_some_and(|address| u64::from_str_radix(address, 16).is_ok() && address.len() > 2)
+    crate::loops::is_unnamed(&found.function)
 }
 
 /// The loops whose source loop has no pair in their function.
@@ -97,7 +93,8 @@ fn may_be_one(a: &Loop, b: &Loop, same_file: bool, is_sole: bool) -> bool {
     let is_alike = shape::likeness(a, b) >= LEAST_LIKENESS;
     match shape::shared_lines(a, b) {
         _ if a.line.is_none() || b.line.is_none() => is_alike || is_sole,
-        Some(shared) => same_file && shared >= LEAST_SHARED_LINES && is_alike,
+        _ if !same_file => false,
+        Some(shared) => shared >= LEAST_SHARED_LINES && is_alike,
         None => (a.line_is_guess || b.line_is_guess) && (is_alike || is_sole),
     }
 }

@@ -122,7 +122,10 @@ fn best_chain(lines: &[Vec<Line>; 2]) -> Vec<[usize; 2]> {
                     true => (stay, score(stay)),
                     false => (shift, score(shift) - SHIFT_FEE),
                 };
-            let reward = 1.0 + shape::likeness(line.lead, lines[1][new].lead);
+            let (a, b) = (line.lead, lines[1][new].lead);
+            // The same code is worth leaving an offset and returning to it.
+            let reward =
+                1.0 + shape::likeness(a, b) + if shape::is_same_code(a, b) { 2.0 * SHIFT_FEE } else { 0.0 };
             links.push(Link { lines: [old, new], score: base + reward, previous });
         }
         for (at, link) in links.iter().enumerate().skip(first_link) {

@@ -5,22 +5,24 @@
 //! So identity is settled from the outside in, each step working within the pairs of the one before:
 //!
 //! 1. `files`: which paths are one file.
-//! 2. `lines`: which lines of that file are one source loop.
-//! 3. `copies`: which inlined copies of that source loop belong together.
-//! 4. `shape`: which machine loops of that copy do, by role and shape.
+//! 2. `identical`: which functions have the same machine code.
+//! 3. `lines`: which lines of that file are one source loop.
+//! 4. `copies`: which inlined copies of that source loop belong together.
+//! 5. `shape`: which machine loops of that copy do, by role and shape.
 //!
 //! `leftovers` then pairs loops that have no line, or a doubtful one. Each step groups by hashing and
 //! compares only within small groups, so the whole is close to linear. Index 0 is old, and 1 is new.
 
 mod copies;
 mod files;
+mod identical;
 mod leftovers;
 mod lines;
 mod shape;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::loops::{Build, Loop};
 
@@ -38,6 +40,8 @@ pub struct Pair {
     pub file: Option<usize>,
     pub group: usize,
     pub doubt: Doubt,
+    /// The two lie in functions with the same machine code.
+    pub is_unchanged: bool,
 }
 
 pub struct Pairing {
@@ -54,6 +58,7 @@ struct Matcher<'a> {
     group_count: usize,
     paired: [Vec<bool>; 2],
     pairs: Vec<([usize; 2], usize, Doubt)>,
+    unchanged: HashSet<[usize; 2]>,
 }
 
 impl Matcher<'_> {
@@ -84,7 +89,7 @@ pub fn pair(builds: [&Build; 2]) -> Pairing {
     let ordered = if is_swapped { [builds[1], builds[0]] } else { builds };
 
     let files = files::identify(ordered.map(|build| &build.loops[..]));
-    let mut pairs = pair_in_order(ordered.map(|build| &build.loops[..]), &files);
+    let mut pairs = pair_in_order(ordered, &files);
     for pair in &mut pairs {
         let file = |side: usize| files.of_loop[side][pair.loops[side]?];
         let new_side = usize::from(!is_swapped);
@@ -98,14 +103,17 @@ pub fn pair(builds: [&Build; 2]) -> Pairing {
     Pairing { pairs, files: files.paths.into_iter().map(|paths| path(paths).unwrap_or_default()).collect() }
 }
 
-fn pair_in_order(loops: [&[Loop]; 2], files: &files::Files) -> Vec<Pair> {
+fn pair_in_order(builds: [&Build; 2], files: &files::Files) -> Vec<Pair> {
+    let loops = builds.map(|build| &build.loops[..]);
     let mut matcher = Matcher {
         loops,
         groups: loops.map(|side| vec![None; side.len()]),
         group_count: 0,
         paired: loops.map(|side| vec![false; side.len()]),
         pairs: Vec::new(),
+        unchanged: HashSet::new(),
     };
+    identical::pair(&mut matcher, builds, files);
     let everything = loops.map(|side| 0..side.len());
     let by_file = group_by(everything, |side, index| loops[side][index].line.and(files.of_loop[side][index]));
     for in_file in by_file {
@@ -120,13 +128,14 @@ fn pair_in_order(loops: [&[Loop]; 2], files: &files::Files) -> Vec<Pair> {
         file: None,
         group,
         doubt,
+        is_unchanged: matcher.unchanged.contains(&loops),
     };
     let mut pairs: Vec<Pair> = matcher.pairs.iter().map(joined).collect();
     for (side, paired) in matcher.paired.clone().iter().enumerate() {
         for index in (0..paired.len()).filter(|&index| !paired[index]) {
             let group = matcher.groups[side][index].unwrap_or_else(|| matcher.new_group([&[], &[]]));
             let loops = [0, 1].map(|at| (at == side).then_some(index));
-            pairs.push(Pair { loops, file: None, group, doubt: None });
+            pairs.push(Pair { loops, file: None, group, doubt: None, is_unchanged: false });
         }
     }
     pairs
@@ -161,5 +170,5 @@ fn plain_name(name: &str) -> &str {
 
 /// The function in whose text the loop stands.
 fn owner(found: &Loop) -> &str {
-    plain_name(found.inlined.last().map_or(&found.function, |call| &call.callee))
+    plain_name(found.owner())
 }

@@ -27,6 +27,11 @@ pub fn fingerprint(found: &Loop) -> u64 {
     hasher.finish()
 }
 
+pub fn is_same_code(a: &Loop, b: &Loop) -> bool {
+    let digest = |found: &Loop| found.code()?.digest;
+    digest(a).is_some() && digest(a) == digest(b)
+}
+
 /// From 0 for loops with nothing in common to 1 for equal ones. Cost counts for little, since it is
 /// what may have changed.
 pub fn likeness(a: &Loop, b: &Loop) -> f64 {
@@ -68,11 +73,7 @@ pub fn likeness(a: &Loop, b: &Loop) -> f64 {
 /// How far two loops are made of the same source lines, if that is known. This holds even where the
 /// compilers put the loop itself on different lines.
 pub fn shared_lines(a: &Loop, b: &Loop) -> Option<f64> {
-    let lines = |found: &Loop| -> Option<Vec<i64>> {
-        let (code, own) = (found.traits.code.as_ref()?, i64::from(found.line?));
-        let distances = code.lines_on_path.iter().chain(&code.lines_off_path);
-        Some(distances.map(|distance| own + i64::from(*distance)).chain([own]).collect())
-    };
+    let lines = |found: &Loop| found.code().and(found.line).map(|_| found.lines().collect::<Vec<_>>());
     Some(overlap(&lines(a)?, &lines(b)?))
 }
 
@@ -97,7 +98,10 @@ pub fn whole_or_part(role: Role) -> Role {
 /// unless nothing else pairs.
 pub fn pair_by_role(loops: [&[Loop]; 2], members: [&[usize]; 2]) -> Vec<([usize; 2], Doubt)> {
     let mut left = members.map(<[usize]>::to_vec);
-    let mut pairs = Vec::new();
+    let mut pairs = unswitched_alike(loops, members);
+    left.iter_mut()
+        .enumerate()
+        .for_each(|(side, left)| left.retain(|index| pairs.iter().all(|(pair, _)| pair[side] != *index)));
     let mut pair_within = |class: &dyn Fn(Role) -> Role, doubt: Doubt| {
         for group in group_by(left.clone(), |side, index| Some(class(loops[side][index].role))) {
             let found =
@@ -110,13 +114,27 @@ pub fn pair_by_role(loops: [&[Loop]; 2], members: [&[usize]; 2]) -> Vec<([usize;
             let paired: std::collections::HashSet<usize> = pairs.iter().map(|(pair, _)| pair[side]).collect();
             left.retain(|index| !paired.contains(index));
         }
-        pairs.len()
+        pairs.clone()
     };
-    pair_within(&|role| role, None);
-    if pair_within(&whole_or_part, OTHER_ROLE) == 0 {
+    let is_main = |(pair, _): &([usize; 2], Doubt)| loops[0][pair[0]].role == Role::Main;
+    if !pair_within(&|role| role, None).iter().any(is_main)
+        && pair_within(&whole_or_part, OTHER_ROLE).is_empty()
+    {
         pair_within(&|_| Role::Main, OTHER_ROLE);
     }
     pairs
+}
+
+/// Versions for the outcomes of a test pair by their statements, whichever each build made its main one.
+fn unswitched_alike(loops: [&[Loop]; 2], members: [&[usize]; 2]) -> Vec<([usize; 2], Doubt)> {
+    let statements = |side: usize, index: usize| {
+        let code = loops[side][index].code().filter(|code| code.is_unswitched)?;
+        Some(code.lines_on_path.iter().filter(|&&distance| distance != 0).collect::<Vec<_>>())
+    };
+    let fastest =
+        |side: usize, alike: &[usize]| alike.iter().copied().max_by_key(|&index| loops[side][index].unroll);
+    let groups = group_by(members.map(|side| side.iter().copied()), statements);
+    groups.filter_map(|[old, new]| Some(([fastest(0, &old)?, fastest(1, &new)?], None))).collect()
 }
 
 /// Pairs as many loops as may be: equal ones in order, then the most alike. The pairs are positions in

@@ -1,7 +1,18 @@
 //! Puts the estimates of a pair on an equal footing before they are compared.
+//!
+//! Each side's unroll factor was read from its own code, and either may be wrong. Together they say more:
+//! both do the same source work, so their arithmetic, their stores, their trips and their strides each
+//! give the ratio of the two factors. Any one can mislead, since compilers save loads and edits add work.
+//! So they vote.
 
 use crate::compare::LoopRef;
-use crate::loops::{Code, Loop, Status};
+use crate::loops::{Code, Loop, Status, Work};
+
+/// Witnesses this close agree. Leftover iterations that lie outside a loop account for the rest.
+const TOLERANCE: f64 = 1.12;
+
+/// How many times as many iterations the new code does as the old, and how far that is to be believed.
+pub type Witness = (f64, u32);
 
 pub fn level<'a>(old: &mut LoopRef<'a>, new: &mut LoopRef<'a>) {
     // Where one side's address is not known, the other's must not count either.
@@ -11,82 +22,90 @@ pub fn level<'a>(old: &mut LoopRef<'a>, new: &mut LoopRef<'a>) {
         _ => {}
     }
     let (Some(old_code), Some(new_code)) = (old.code(), new.code()) else { return };
-    // Where they touch the same, a larger factor on one side can only be a misreading.
-    if let Some((a, b)) = old.unroll.zip(new.unroll).filter(|_| touch_the_same(old_code, new_code)) {
-        set_unroll(old, a.min(b).into());
-        return set_unroll(new, a.min(b).into());
+    let is_known = |side: &Loop| side.unroll.is_some() && !side.unroll_is_guess;
+    let as_read = old.unroll.zip(new.unroll).map(|(a, b)| f64::from(b) / f64::from(a));
+    let mut witnesses =
+        Vec::from_iter(as_read.map(|ratio| (ratio, if is_known(old) && is_known(new) { 3 } else { 1 })));
+    witnesses.extend(by_work(old_code.work, new_code.work));
+    witnesses.extend(by_strides(old_code, new_code).map(|ratio| (ratio, 1)));
+    witnesses.extend(by_trips(old, new).map(|ratio| (ratio, 3)));
+    if touch_the_same(old_code, new_code) {
+        witnesses.push((1.0, 3));
     }
-    match pace_ratio(old_code, new_code) {
-        Some(ratio) if ratio >= 1.0 => agree(old, new, ratio),
-        Some(ratio) => agree(new, old, 1.0 / ratio),
-        None => {}
-    }
+    let Some((ratio, _)) =
+        elect(&witnesses).filter(|&(ratio, _)| as_read.is_none_or(|read| !agree(read, ratio)))
+    else {
+        return;
+    };
+    let (narrow, wide, ratio) = if ratio >= 1.0 { (old, new, ratio) } else { (new, old, 1.0 / ratio) };
+    let factor = |side: &Loop| side.unroll.map(f64::from);
+    let from_wide = factor(wide).map(|factor| factor / ratio);
+    let bases = if is_known(wide) && !is_known(narrow) {
+        [from_wide, factor(narrow)]
+    } else {
+        [factor(narrow), from_wide]
+    };
+    let is_whole = |value: f64| value.round() >= 1.0 && (value / value.round() - 1.0).abs() < 0.04;
+    // With neither factor known, both sides are counted in the longest stretch that divides a trip of each.
+    let mut bases = bases.into_iter().flatten().chain((1..=16).map(f64::from));
+    let base = bases.find(|&base| is_whole(base) && is_whole(base.round() * ratio)).unwrap_or(1.0).round();
+    set_unroll(narrow, base);
+    set_unroll(wide, base * ratio);
+}
+
+fn agree(a: f64, b: f64) -> bool {
+    a.max(b) <= TOLERANCE * a.min(b)
+}
+
+/// The ratio with the most weight behind it, and that weight. A tie goes to the earlier witness.
+pub fn elect(witnesses: &[Witness]) -> Option<Witness> {
+    let support = |&(ratio, _): &Witness| {
+        (ratio, witnesses.iter().filter(|other| agree(other.0, ratio)).map(|other| other.1).sum::<u32>())
+    };
+    witnesses.iter().rev().map(support).max_by_key(|&(_, weight)| weight)
+}
+
+pub fn by_work(old: Work, new: Work) -> impl Iterator<Item = Witness> {
+    let measures = [
+        (old.bytes_stored, new.bytes_stored, 2),
+        (old.multiplications, new.multiplications, 2),
+        (old.additions, new.additions, 1),
+        (old.divisions, new.divisions, 1),
+        (old.bytes_loaded, new.bytes_loaded, 1),
+    ];
+    measures.into_iter().map(|(old, new, weight)| (new / old, weight)).filter(|(ratio, _)| ratio.is_normal())
 }
 
 /// Whether a trip of each has as many accesses, of one width, and moves them as far.
 fn touch_the_same(old: &Code, new: &Code) -> bool {
+    let accesses =
+        |code: &Code| code.mix.loads.saturating_add(code.mix.stores).saturating_sub(code.mix.stack_accesses);
     let pace = |code: &Code| (accesses(code), code.vector_bytes, code.trips);
     accesses(old) > 0 && pace(old) == pace(new) && old.strides == new.strides
 }
 
-/// Those that are not spills.
-fn accesses(code: &Code) -> u32 {
-    code.mix.loads.saturating_add(code.mix.stores).saturating_sub(code.mix.stack_accesses)
-}
-
-/// How many times as far the new loop goes in a trip, by its addresses or by its constant trips.
-fn pace_ratio(old: &Code, new: &Code) -> Option<f64> {
-    if old.strides.is_empty() || new.strides.is_empty() {
-        let ratio = f64::from(old.trips?) / f64::from(new.trips?);
-        return (old.hash != new.hash).then_some(ratio);
-    }
+fn by_strides(old: &Code, new: &Code) -> Option<f64> {
     let mut ratios = old.strides.iter().zip(&new.strides).map(|(&old, &new)| new as f64 / old as f64);
-    let first = ratios.next()?;
+    let first = ratios.next().filter(|_| old.far_lines == 0 && new.far_lines == 0)?;
     (old.strides.len() == new.strides.len() && ratios.all(|ratio| ratio == first)).then_some(first)
 }
 
-/// Makes a guessed or unknown unroll factor fit the other side's, given that `wide` goes `ratio`
-/// times as far in a trip as `narrow`.
-fn agree<'a>(narrow: &mut LoopRef<'a>, wide: &mut LoopRef<'a>, ratio: f64) {
-    let known = |side: &Loop| side.unroll.filter(|_| !side.unroll_is_guess).map(f64::from);
-    if !could_do_more(narrow, wide, ratio) {
-        return;
-    }
-    match (known(narrow), known(wide)) {
-        // A factor of 1 only says that no copies were seen.
-        (Some(factor), Some(1.0)) if has_more_accesses(narrow, wide, ratio) => {
-            set_unroll(wide, factor * ratio)
-        }
-        (Some(_), Some(_)) => {}
-        (None, Some(factor)) => set_unroll(narrow, factor / ratio),
-        (factor, None) => {
-            let factor = factor
-                .or(narrow.unroll.map(f64::from))
-                .or(wide.unroll.map(|factor| f64::from(factor) / ratio));
-            // With neither factor known, both sides are counted in trips of the narrower.
-            let factor = factor.filter(|factor| factor.fract() == 0.0).unwrap_or(1.0);
-            set_unroll(narrow, factor);
-            set_unroll(wide, factor * ratio);
-        }
-    }
+/// By constant trips, with those of the loops around, whose iterations may have been jammed into this one.
+fn by_trips(old: &LoopRef, new: &LoopRef) -> Option<f64> {
+    let [old, new] = [old, new].map(|side| {
+        side.build
+            .outwards(side.index)
+            .map(|at| &side.build.loops[at])
+            .map(|found| (found.owner(), found.code().and_then(|code| code.trips)))
+    });
+    let levels =
+        old.zip(new).map_while(|((a, old), (b, new))| (a == b).then_some(f64::from(old?) / f64::from(new?)));
+    levels.reduce(|inner, outer| inner * outer)
 }
 
-/// A longer stride may also mean a larger element. More iterations take vectors or more work.
-fn could_do_more(narrow: &Loop, wide: &Loop, ratio: f64) -> bool {
-    let is_wider =
-        wide.code().zip(narrow.code()).is_some_and(|(wide, narrow)| wide.vector_bytes > narrow.vector_bytes);
-    let work = |side: &Loop| f64::from(side.traits.instructions.saturating_sub(3));
-    ratio == 1.0 || is_wider || work(wide) >= 0.6 * ratio * work(narrow)
-}
-
-fn has_more_accesses(narrow: &Loop, wide: &Loop, ratio: f64) -> bool {
-    let [narrow, wide] = [narrow, wide].map(|side| f64::from(side.code().map_or(0, accesses)));
-    ratio > 1.0 && narrow > 0.0 && wide >= 0.75 * ratio * narrow
-}
-
-fn set_unroll(side: &mut LoopRef, factor: f64) {
-    let is_whole = factor >= 1.0 && factor.fract() == 0.0;
-    let Some(ii) = side.ii.filter(|_| is_whole && side.unroll != Some(factor as u32)) else { return };
+pub fn set_unroll(side: &mut LoopRef, factor: f64) {
+    let factor = factor.round().max(1.0);
+    let Some(ii) = side.ii.filter(|_| side.unroll != Some(factor as u32)) else { return };
     let side = side.to_mut();
     side.unroll = Some(factor as u32);
     side.unroll_is_guess = true;

@@ -1,37 +1,130 @@
 //! Whether a pair of loops got slower.
+//!
+//! A verdict must hold for any ordinary input. So `footing` makes both figures cover the same work, `range`
+//! finds the ratios that the data could give, and the verdict is the one that the whole range has.
 
-mod doubts;
-mod footing;
+pub mod footing;
+mod hazards;
+pub mod lone;
+mod range;
+pub mod unchanged;
 
-use super::{Cause, Row, Verdict};
-use crate::loops::{Loop, Status};
+use super::causes::{Side, decider};
+use super::{Cause, LoopRef, Row, Verdict};
+use crate::loops::{BoundKind, Leeway, Loop, Status};
+pub use hazards::BRANCH_CYCLES;
+pub use range::Case;
 
-/// The verdict and, where the figures alone would suggest another, the reason for it.
-pub fn judge(row: &mut Row, threshold: f64) -> (Verdict, Option<Cause>) {
-    let (old, new) = match (&mut row.old, &mut row.new) {
-        (Some(old), Some(new)) => (old, new),
-        (Some(_), None) => return (Verdict::OnlyOld, None),
-        _ => return (Verdict::OnlyNew, None),
-    };
-    footing::level(old, new);
-    let verdict = by_figures(old, new, threshold);
-    match doubts::overrule(old, new, verdict, threshold) {
-        Some((verdict, reason)) => (verdict, Some(reason)),
-        None => (verdict, None),
+/// Ways with less of their source in common are not the same way.
+const LEAST_LIKENESS: f64 = 0.6;
+
+pub const OLDER_BASELINE: &str = "older_baseline";
+
+/// Levels a pair, and tells whether it still needs judging: it does not if it is the same code, or if its
+/// figures were made in different ways.
+pub fn prepare(row: &mut Row, in_same_function: bool, threshold: f64) -> bool {
+    let (Some(old), Some(new)) = (&mut row.old, &mut row.new) else { return true };
+    let is_one_method = old.build.method == new.build.method;
+    if unchanged::is_unchanged(old, new, in_same_function) {
+        unchanged::level(old, new, is_one_method);
+        row.verdict = by_cycles(old.placement_factor(), new.placement_factor(), threshold);
+        row.is_unchanged = true;
+        return false;
     }
+    if !is_one_method && !are_costed_alike(old, new) {
+        let text =
+            "it changed, and the baseline was costed by another model or version; save the baseline again";
+        (row.verdict, row.has_ratio, row.causes) =
+            (Verdict::Unknown, false, vec![Cause::new(OLDER_BASELINE, text)]);
+        return false;
+    }
+    true
 }
 
-fn by_figures(old: &Loop, new: &Loop, threshold: f64) -> Verdict {
-    let is_unpipelined = |found: &Loop| matches!(found.status, Status::Disqualified | Status::Failed);
-    let shape = |found: &Loop| {
-        (found.ii, found.unroll, found.traits.instructions, found.code().map(|code| code.hash))
+/// Every version of the analysis leaves a plain innermost loop to the model alone.
+fn are_costed_alike(old: &LoopRef, new: &LoopRef) -> bool {
+    let model = |side: &LoopRef| side.build.method?.model;
+    let is_plain = |side: &Loop| {
+        side.left_out.is_empty()
+            && side.traits.calls.is_empty()
+            && side.code().is_some_and(|code| code.inner_trips.is_empty())
+            && side.bounds.iter().all(|bound| bound.kind != BoundKind::Memory)
     };
+    model(old).is_some() && model(old) == model(new) && is_plain(old) && is_plain(new)
+}
+
+/// Gives a level pair its verdict and range. Returns what decides, where the data do.
+/// `outside` is work that each side does outside its loop, for an iteration.
+pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Option<Cause> {
+    let (old, new) = (row.old.as_deref()?, row.new.as_deref()?);
+    let (Some(a), Some(b)) = (Side::of(old), Side::of(new)) else {
+        row.verdict = without_estimates(old, new, threshold);
+        let sides = [("old", old), ("new", new)].into_iter().filter(|_| row.verdict == Verdict::Unknown);
+        let (side, why) =
+            sides.into_iter().find_map(|(side, found)| Some((side, found.why_unknown.as_ref()?)))?;
+        return Some(Cause::new("no_figure", format!("the {side} loop has no figure: {why}")));
+    };
+    if let Some(cause) = other_source(a, b) {
+        (row.verdict, row.has_ratio) = (Verdict::Unknown, false);
+        return Some(cause);
+    }
+    let mut hazards = [hazards::of(a, b), hazards::of(b, a)];
+    hazards.iter_mut().zip(outside).for_each(|(hazards, outside)| hazards.extend(outside));
+    let cases = range::cases([a, b], &hazards);
+    let ends = || cases.iter().flat_map(|case| [case.range.0, case.range.1]);
+    let (low, high) = (ends().fold(f64::INFINITY, f64::min), ends().fold(0.0, f64::max));
+    let of = |ratio: f64| by_cycles(1.0, ratio, threshold);
+    let in_place = new.placement_factor() / old.placement_factor();
+    let is_bounded = [old, new].map(|side| side.left_out.is_empty());
+
+    // If the usual way changed and none changed the other way, no input that takes it turns the verdict.
+    let usual = cases
+        .iter()
+        .find(|case| case.is_usual && range::likeness(case.lines[0], case.lines[1]) >= LEAST_LIKENESS);
+    let usual =
+        usual.filter(|case| of(case.range.0) == of(case.range.1) && a.code.paths > 1 && b.code.paths > 1);
+    let usual = usual.filter(|case| of(case.ratio) == of(b.eii / a.eii / in_place));
+    let (low, high) = match usual.map(|case| (of(case.range.0), case.range)) {
+        Some((Verdict::Degraded, range)) if of(low) == Verdict::Same => range,
+        Some((Verdict::Improved, range)) if of(high) == Verdict::Same => range,
+        _ => (low, high),
+    };
+    // An address can tip a verdict, but cannot settle what the code leaves open.
+    let (low, high) = if of(low) == of(high) && is_bounded == [true; 2] {
+        (low * in_place, high * in_place)
+    } else {
+        (low, high)
+    };
+    let verdict = if of(low) == of(high) { of(low) } else { Verdict::Unknown };
+    let is_wide = verdict == Verdict::Unknown || verdict != Verdict::Same && exceeds(high, low, threshold);
+    let reason = is_wide.then(|| decider([a, b], &cases, of)).flatten();
+    let flatters = |side: usize, is_cheaper: bool| !is_bounded[side] && is_cheaper;
+    row.has_ratio = is_bounded != [false; 2] && !flatters(0, a.eii <= b.eii) && !flatters(1, b.eii <= a.eii);
+    (row.verdict, row.ratio_range) = (verdict, is_wide.then_some((low, high)));
+    reason
+}
+
+/// A compiler may split one source loop into machine loops that each hold some of its branches.
+fn other_source(old: Side, new: Side) -> Option<Cause> {
+    let [old_lines, new_lines] = [old, new].map(|side| side.found.lines().count());
+    let (fewer, more) = (old_lines.min(new_lines), old_lines.max(new_lines));
+    let is_scalar = old.code.vector_bytes == 0 && new.code.vector_bytes == 0;
+    let text = format!(
+        "the two machine loops hold different parts of the source loop: {old_lines} lines and {new_lines}"
+    );
+    (is_scalar && fewer > 0 && more >= 2 * fewer + 3).then(|| Cause::new("paths", text))
+}
+
+/// For stated figures, and where an estimate is missing.
+fn without_estimates(old: &Loop, new: &Loop, threshold: f64) -> Verdict {
+    let is_unpipelined = |found: &Loop| matches!(found.status, Status::Disqualified | Status::Failed);
+    let shape = |found: &Loop| (found.ii, found.unroll, found.traits.instructions);
     match (old.eii, new.eii) {
         (Some(old), Some(new)) => by_cycles(old, new, threshold),
         (Some(_), None) if is_unpipelined(new) => Verdict::Degraded,
         (None, Some(_)) if is_unpipelined(old) => Verdict::Improved,
         _ if is_unpipelined(old) && is_unpipelined(new) => Verdict::Same,
-        _ if shape(old) == shape(new) => Verdict::Same,
+        _ if old.code().is_none() && shape(old) == shape(new) => Verdict::Same,
         _ => Verdict::Unknown,
     }
 }
@@ -48,6 +141,6 @@ pub fn by_cycles(old: f64, new: f64, threshold: f64) -> Verdict {
 
 /// Whether `cost` is above `base` by at least the threshold, and by more than rounding.
 fn exceeds(cost: f64, base: f64, threshold: f64) -> bool {
-    const ROUNDING: f64 = 1e-9;
+    const ROUNDING: f64 = 1e-6;
     cost > base * (1.0 + (threshold - ROUNDING).max(ROUNDING))
 }

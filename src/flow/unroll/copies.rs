@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Clues, Site, Unroll};
 use crate::flow::linear::gcd;
-use crate::isa::{Assignment, Class, Flow, Instruction, Operand, Place, Value};
+use crate::isa::{Class, Flow, Instruction, Operand, Value};
 
 /// A counter's test and the branch are not copied with the body.
 const OVERHEAD: u32 = 2;
@@ -24,7 +24,9 @@ impl Copies {
         // Copies between registers come from the register allocator, not from the source.
         let works =
             |each: &Instruction| each.memory.is_some() || !matches!(each.class, Class::Nop | Class::Move);
-        for (each, site) in code.filter(|(each, _)| works(each) && each.class != Class::Nop && !is_step(each))
+        // Each address may have a counter of its own.
+        for (each, site) in code
+            .filter(|(each, _)| works(each) && each.class != Class::Nop && each.stepped_register().is_none())
         {
             // Copies of one load or store may differ in mnemonic, where neighbours were paired.
             // Those of one branch may differ in sense.
@@ -60,15 +62,6 @@ impl Copies {
         self.0.keys().for_each(|(site, ..)| *kinds.entry(site).or_default() += 1);
         kinds.values().any(|&kinds| kinds > MOST_KINDS)
     }
-}
-
-/// Whether it adds a constant to a register. Each address may have such a counter of its own.
-fn is_step(instruction: &Instruction) -> bool {
-    let steps = |assignment: &Assignment| match (assignment.to, assignment.value) {
-        (Place::Register(to), Value::Sum { terms, .. }) => terms == [Some((Operand::Register(to), 1)), None],
-        _ => false,
-    };
-    instruction.memory.is_none() && instruction.assignments.iter().flatten().any(steps)
 }
 
 pub fn factor(clues: &Clues) -> Unroll {

@@ -3,7 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Clues, Site, Unroll, copies};
+use crate::flow::Stream;
 use crate::isa::{Access, Class};
+
+/// Of one stride, from which the bytes of a trip are added up.
+const MOST_STREAMS: usize = 64;
 
 pub fn factor(clues: &Clues) -> Unroll {
     if let Some((step, scale)) = clues.motion.lane_mask {
@@ -50,7 +54,8 @@ pub fn has_narrower_leftovers(clues: &Clues) -> bool {
 /// Takes the elements to lie next to each other, one for each iteration.
 fn elements_a_trip(clues: &Clues) -> Option<u32> {
     let is_nested = |site: &Option<Site>| site.is_some_and(|site| clues.nested_sites.contains(&site));
-    if clues.body.iter().any(|(each, site)| each.vector.is_some() && is_nested(site)) {
+    let has_vectors = clues.body.iter().any(|(each, _)| each.vector.is_some());
+    if !has_vectors || clues.body.iter().any(|(each, site)| each.vector.is_some() && is_nested(site)) {
         return None;
     }
     let lanes = |shuffles: bool| {
@@ -64,6 +69,18 @@ fn elements_a_trip(clues: &Clues) -> Option<u32> {
     let widens = strides.len() > 1 || lanes(false).next().is_none();
     let element =
         scales.map(|access| access.scale).min().filter(|&scale| scale > 1).or_else(|| lanes(widens).min())?;
-    let stride = strides.first().copied().unwrap_or(clues.vector_bytes.into());
-    u32::try_from(stride / u64::from(element)).ok().filter(|&lanes| lanes > 0)
+    // A stride says how far a trip goes, not how much it touches on the way.
+    let touched = |stride: &u64| {
+        let streams = || clues.motion.streams.iter().filter(|stream| stream.stride == *stride);
+        let with = |first: &Stream| {
+            let is_near = |other: &&Stream| {
+                let ahead = other.start.1.wrapping_sub(first.start.1) as u64;
+                other.start.0 == first.start.0 && other.stores == first.stores && ahead < *stride
+            };
+            streams().filter(is_near).map(|stream| u64::from(stream.bytes)).sum::<u64>()
+        };
+        streams().take(MOST_STREAMS).map(with).max().unwrap_or(0).min(*stride)
+    };
+    let bytes = strides.first().map_or(clues.vector_bytes.into(), touched);
+    u32::try_from(bytes / u64::from(element)).ok().filter(|&lanes| lanes > 0)
 }

@@ -10,10 +10,11 @@
 mod copies;
 mod lanes;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::linear::gcd;
 use super::trip::Motion;
-use crate::isa::{Class, Instruction};
+use crate::isa::{Class, FloatOperation, Instruction};
 use copies::Copies;
 
 /// Equal for instructions that come from one column of the source, through the same inlined calls.
@@ -34,6 +35,7 @@ pub struct Clues<'a> {
     /// The programmer wrote the vector operations.
     pub uses_intrinsics: bool,
     pub vector_bytes: u16,
+    pub has_inner_loops: bool,
     pub motion: &'a Motion,
 }
 
@@ -136,12 +138,111 @@ impl Clues<'_> {
         Copies::in_body(self).share_in_sets(times) >= 0.4
     }
 
+    /// The factor, unless the body lacks the work for that many iterations.
+    pub fn checked(&self, unroll: Unroll) -> Unroll {
+        match (unroll.factor(), self.most_iterations()) {
+            (Some(factor), most) if factor <= most => unroll,
+            (_, 1) => Unroll::Guess(1),
+            _ => Unroll::Unknown,
+        }
+    }
+
+    /// Each iteration needs a lane of its own for the source's multiplications or, failing those, its additions,
+    /// and else for some instruction.
+    pub fn most_iterations(&self) -> u32 {
+        let code = || self.body.iter().map(|(each, _)| each);
+        let lanes = |operation| {
+            code()
+                .filter(|each| each.float_operations().contains(&operation))
+                .map(|each| each.lanes())
+                .sum::<u32>()
+        };
+        let any = || {
+            code()
+                .map(|each| each.lanes().max(each.memory.map_or(1, |access| access.bytes.into())))
+                .sum::<u32>()
+        };
+        let floats = [FloatOperation::Multiplication, FloatOperation::Addition]
+            .map(lanes)
+            .into_iter()
+            .find(|&lanes| lanes > 0);
+        match self.has_inner_loops {
+            true => u32::MAX,
+            // An operation that does not change from one iteration to the next is done once a trip.
+            false => floats
+                .filter(|_| !self.motion.streams.is_empty() || self.motion.steady_strays > 0)
+                .unwrap_or_else(any)
+                .max(1),
+        }
+    }
+
     fn bytes_moved(&self) -> u32 {
         self.motion.streams.iter().map(|stream| u32::from(stream.bytes)).sum()
     }
 
     fn alone(&self) -> Unroll {
-        if self.is_vectorized() && !self.uses_intrinsics { lanes::factor(self) } else { copies::factor(self) }
+        let read = if self.is_vectorized() && !self.uses_intrinsics {
+            lanes::factor(self)
+        } else {
+            copies::factor(self)
+        };
+        match read {
+            // Code that was hoisted out of inner loops repeats for many reasons.
+            _ if self.has_inner_loops && read.factor().is_some_and(|factor| !self.is_counted_in(factor)) => {
+                Unroll::Guess(1)
+            }
+            Unroll::Known(1) if self.vector_bytes == 0 && !self.motion.counter_steps.contains(&1) => {
+                self.by_arithmetic().map_or(read, Unroll::Guess)
+            }
+            Unroll::Known(_) => read,
+            _ => self.by_arithmetic().map_or(read, Unroll::Guess),
+        }
+    }
+
+    /// Whether its trips could be counted in steps of that many iterations.
+    fn is_counted_in(&self, factor: u32) -> bool {
+        let motion = self.motion;
+        factor == 1
+            || motion.trips.is_some()
+            || motion.count_divisor == Some(factor)
+            || motion.counter_steps.contains(&factor.into())
+    }
+
+    /// How often every floating-point operation of the source is done, in lanes or as copies, if the
+    /// addresses move by as many elements.
+    fn by_arithmetic(&self) -> Option<u32> {
+        let mut lanes: FxHashMap<_, u64> = FxHashMap::default();
+        for (each, site) in self.body.iter().filter(|_| !self.uses_intrinsics) {
+            let site = site.filter(|site| !self.nested_sites.contains(site));
+            for operation in each.float_operations() {
+                *lanes.entry((site?, operation)).or_default() += u64::from(each.lanes());
+            }
+        }
+        let factor = lanes.into_values().reduce(gcd).filter(|&factor| factor > 1)?;
+        let computing =
+            self.body.iter().map(|(each, _)| each).find(|each| !each.float_operations().is_empty())?;
+        let is_single = computing.form.contains("ss ")
+            || computing.vector.is_some_and(|vector| vector.lane_bytes == Some(4));
+        let bytes = factor * if is_single { 4 } else { 8 };
+        let mut touched: FxHashMap<_, u64> = FxHashMap::default();
+        for stream in &self.motion.streams {
+            let site =
+                self.body.iter().find(|(each, _)| each.address == stream.address).and_then(|(_, site)| *site);
+            *touched.entry((site, stream.stores)).or_default() += u64::from(stream.bytes);
+        }
+        let is_touched = self.motion.strides().contains(&bytes) || touched.values().any(|&sum| sum == bytes);
+        // With a count that varies and no remainder, the lanes hold parts of one iteration.
+        let left_over: u32 = self
+            .leftovers
+            .iter()
+            .filter(|(each, _)| !each.float_operations().is_empty())
+            .map(|(each, _)| each.lanes())
+            .sum();
+        let is_counted = (self.motion.trips.is_some()
+            || u64::from(left_over) % factor != 0
+            || self.motion.count_divisor.map(u64::from) == Some(factor))
+            && self.motion.lane_mask.is_none();
+        u32::try_from(factor).ok().filter(|_| is_counted && is_touched)
     }
 
     /// Eight bytes may also be worked on in a plain register.

@@ -54,6 +54,10 @@ impl Isa for AArch64 {
         registers::caller_saved()
     }
 
+    fn arguments(&self) -> [Reg; super::ARGUMENTS] {
+        [0, 1, 2, 3].map(Reg)
+    }
+
     fn vector_registers(&self) -> RegSet {
         registers::vectors()
     }

@@ -36,6 +36,10 @@ impl Isa for X86 {
         registers::caller_saved()
     }
 
+    fn arguments(&self) -> [Reg; super::ARGUMENTS] {
+        registers::ARGUMENTS
+    }
+
     fn vector_registers(&self) -> RegSet {
         registers::VECTORS
     }

@@ -10,6 +10,8 @@ use crate::isa::{Reg, RegSet};
 pub const RAX: Reg = Reg(0);
 pub const RSP: Reg = Reg(4);
 pub const RBP: Reg = Reg(5);
+/// `rdi`, `rsi`, `rdx` and `rcx`.
+pub const ARGUMENTS: [Reg; crate::isa::ARGUMENTS] = [Reg(7), Reg(6), Reg(2), Reg(1)];
 const FIRST_VECTOR: u8 = 16;
 const FIRST_MASK: u8 = 48;
 pub const ST0: Reg = Reg(56);

@@ -60,7 +60,12 @@ pub struct Finding<'a> {
 
 pub fn find<'a>(request: &'a Request) -> Result<Finding<'a>> {
     let shown = progress::waiting("building both sides".into());
-    let mut options = native::Options { cpu: request.cpu.clone(), bodies: true, ignore_placement: true };
+    let mut options = native::Options {
+        cpu: request.cpu.clone(),
+        bodies: true,
+        ignore_placement: true,
+        ..Default::default()
+    };
     let side = |at: usize| {
         let recipe = Sources::new(request.lines[at].clone(), request.sources.into());
         Trial::new(|_| Ok(recipe), &options, request.timing.is_some())

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{ByCpu, notes, verdict};
 use crate::compare::weight::{FunctionCost, Weight, WholeRun};
-use crate::compare::{Cause, Comparison, Row, Summary, Verdict};
+use crate::compare::{Cause, Comparison, FunctionChange, Row, Summary, Verdict};
 use crate::loops::{Basis, Build, Loop};
 use crate::report::csv::{self, cell, optional};
 use crate::report::{format, json};
@@ -17,6 +17,7 @@ struct Document<'a> {
     cpu: Option<&'a str>,
     threshold: f64,
     complete: bool,
+    headline: String,
     summary: Summary,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     by_cpu: Vec<CpuSummary<'a>>,
@@ -24,6 +25,8 @@ struct Document<'a> {
     run: Option<&'a WholeRun>,
     notes: Vec<String>,
     loops: Vec<Entry<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    functions: Vec<&'a FunctionChange>,
 }
 
 #[derive(Serialize)]
@@ -47,7 +50,13 @@ struct Entry<'a> {
     function: &'a str,
     verdict: Verdict,
     ratio: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ratio_range: Option<(f64, f64)>,
     causes: &'a [Cause],
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    covered: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    library: bool,
     uncertain: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     why_uncertain: Option<&'a str>,
@@ -96,7 +105,12 @@ fn entry<'a>(row: &'a Row, by_cpu: &ByCpu<'a, '_>) -> Entry<'a> {
         function: &subject.function,
         verdict: row.verdict,
         ratio: row.ratio(),
+        ratio_range: row
+            .ratio_range
+            .filter(|&(low, high)| row.weight.is_none() && low > 0.0 && high.is_finite()),
         causes: &row.causes,
+        covered: row.is_covered && row.weight.is_none(),
+        library: subject.is_library(),
         uncertain: row.doubt.is_some(),
         why_uncertain: row.doubt,
         accepted: row.accepted.as_deref(),
@@ -119,11 +133,13 @@ pub fn json(comparisons: &[Comparison]) -> anyhow::Result<String> {
         cpu: first.new.cpu.as_deref(),
         threshold: first.threshold,
         complete: first.is_complete(),
+        headline: super::headline(first),
         summary: first.summary(),
         by_cpu: summaries.filter(|_| comparisons.len() > 1).collect(),
         run: first.run.as_ref(),
         notes: notes(first),
         loops: first.rows.iter().map(|row| entry(row, &by_cpu)).collect(),
+        functions: first.functions.iter().filter(|_| first.run.is_none()).collect(),
     })
 }
 

@@ -45,7 +45,7 @@ fn machine_loop(row: &Row) -> String {
     if row.pair().is_some() {
         title += &format!(", EII {old} to {new}");
     }
-    title.extend(row.ratio().map(|_| format!(" ({})", ratio(row))));
+    title.extend(Some(ratio(row)).filter(|ratio| ratio != "-").map(|ratio| format!(" ({ratio})")));
     let mut out = format!("\n{}\n", printable(&title));
     out.extend(remarks(row).iter().map(|remark| format!("  - {}\n", printable(remark))));
 

@@ -73,7 +73,7 @@ fn line(widths: &[usize], cells: &[impl AsRef<str>]) -> String {
 }
 
 fn reasons(comparison: &Comparison) -> String {
-    let mut rows = changed(comparison);
+    let mut rows = changed(comparison, true);
     rows.retain(|row| row.pair().is_some());
     rows.extend(comparison.rows.iter().filter(|row| row.verdict == Verdict::Same && row.doubt.is_some()));
     let mut out = String::new();

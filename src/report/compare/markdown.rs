@@ -1,8 +1,8 @@
 //! The comparison as a comment on a pull request.
 
 use super::{
-    FOLDING_KEY, Folded, changed, difference, eiis, fold, heading, headline, incompleteness, label, method,
-    notes, ratio, reason, weighed,
+    FOLDING_KEY, Folded, changed, difference, eiis, fold, functions, heading, headline, incompleteness,
+    label, method, notes, ratio, reason, weighed,
 };
 use crate::compare::{Comparison, Verdict};
 use crate::report::format::{self, counted};
@@ -13,6 +13,7 @@ const MOST_BYTES: usize = 64_000;
 /// Room for a table's frame and for saying what was left out.
 const RESERVE: usize = 1_000;
 const MOST_WEIGHED: usize = 20;
+const MOST_FUNCTIONS: usize = 10;
 const MOST_NOTES: usize = 5;
 
 pub fn markdown(comparisons: &[Comparison]) -> String {
@@ -41,7 +42,7 @@ fn section(comparison: &Comparison, most_bytes: usize) -> String {
         return out + &weighed_table(weighed::rows(comparison, run, MOST_WEIGHED), most_bytes);
     }
     let (mut left_out, mut has_folded) = (Vec::new(), false);
-    for rows in changed(comparison).chunk_by(|a, b| a.verdict == b.verdict) {
+    for rows in changed(comparison, false).chunk_by(|a, b| heading(a) == heading(b)) {
         let mut lines = String::new();
         let mut count = 0;
         for folded in fold(rows.to_vec()) {
@@ -53,9 +54,10 @@ fn section(comparison: &Comparison, most_bytes: usize) -> String {
             count += 1 + folded.others;
             has_folded |= folded.others > 0;
         }
-        let title = heading(rows[0].verdict);
+        let title = heading(rows[0]);
         if count > 0 {
-            let open = if rows[0].verdict == Verdict::Degraded { " open" } else { "" };
+            let open =
+                if rows[0].verdict == Verdict::Degraded && !rows[0].only_moved() { " open" } else { "" };
             out += &format!(
                 "\n<details{open}><summary>{title} ({})</summary>\n\n\
                  | Loop | Function | Old | New | Ratio | Reason |\n|---|---|--:|--:|--:|---|\n{lines}\n</details>\n",
@@ -65,6 +67,15 @@ fn section(comparison: &Comparison, most_bytes: usize) -> String {
         if count < rows.len() {
             left_out.push(format!("{} {}", rows.len() - count, title.to_lowercase()));
         }
+    }
+    let line = |row: [String; 6]| format!("| {} |\n", row.map(|cell| escape(&cell)).join(" | "));
+    let lines: String = functions::rows(comparison).into_iter().take(MOST_FUNCTIONS).map(line).collect();
+    if !lines.is_empty() && out.len() + lines.len() + RESERVE <= most_bytes {
+        let titles = functions::COLUMNS.map(|column| column.0).join(" | ");
+        let title = functions::TITLE;
+        out += &format!(
+            "\n<details><summary>{title}</summary>\n\n| {titles} |\n|--:|--:|--:|---|---|---|\n{lines}\n</details>\n"
+        );
     }
     if has_folded {
         out += &format!("\n{FOLDING_KEY}\n");
@@ -98,7 +109,7 @@ fn table_row(folded: &Folded) -> String {
     let [old, new] = eiis(row);
     // Within a table, even a code span needs its bars escaped.
     let [place, function] =
-        [&label(row), &row.subject().function].map(|text| code(text, 80).replace('|', "\\|"));
+        [label(row), super::function(row, 50)].map(|text| code(&text, 80).replace('|', "\\|"));
     let cells = [place, function + &folded.suffix(), old, new, ratio(row), escape(&reason(row))];
     format!("| {} |\n", cells.join(" | "))
 }

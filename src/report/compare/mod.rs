@@ -4,6 +4,8 @@
 
 mod data;
 mod detail;
+mod functions;
+mod headline;
 mod loopdiff;
 mod markdown;
 mod page;
@@ -17,58 +19,12 @@ use crate::compare::{Comparison, Row, Verdict, option_changes};
 use crate::loops::{Basis, BodyLine, Loop, Role};
 pub use data::{csv, json};
 pub use detail::detail;
+use headline::method;
+pub use headline::{caveats, headline};
 pub use markdown::markdown;
 pub use page::html;
 pub use text::{View, text_for_each_cpu};
 pub use weighed::difference;
-
-/// The answer in one sentence.
-pub fn headline(comparison: &Comparison) -> String {
-    if let Some(run) = &comparison.run {
-        return weighed::headline(comparison, run);
-    }
-    let summary = comparison.summary();
-    let mut sentence = match (summary.degraded, summary.improved) {
-        _ if summary.loops == 0 => "There are no loops to compare".into(),
-        (0, 0) => format!("None of {} got slower or faster", counted(summary.loops, "loop")),
-        (0, faster) => {
-            format!("None of {} got slower, and {faster} got faster", counted(summary.loops, "loop"))
-        }
-        (slower, 0) => format!("{slower} of {} got slower", counted(summary.loops, "loop")),
-        (slower, faster) => {
-            format!("{slower} of {} got slower and {faster} faster", counted(summary.loops, "loop"))
-        }
-    };
-    if let Some(worst) = comparison.rows.iter().find(|row| row.verdict == Verdict::Degraded) {
-        let lead = if summary.degraded == 1 { ":" } else { "; the worst is" };
-        let [old, new] = eiis(worst);
-        let unit = if worst.subject().eii.is_some() { " cycles an iteration" } else { "" };
-        sentence += &format!("{lead} {}, from {old} to {new}{unit}", place(worst));
-    }
-    sentence + "."
-}
-
-/// What the figures are, and how many loops the headline leaves unmentioned.
-fn method(comparison: &Comparison) -> String {
-    if let Some(run) = &comparison.run {
-        return weighed::method(comparison, run);
-    }
-    let summary = comparison.summary();
-    let rest = [
-        (summary.same, "the same"),
-        (summary.only_old, "only in the old build"),
-        (summary.only_new, "only in the new"),
-        (summary.unknown, "not comparable"),
-    ];
-    let rest: Vec<_> =
-        rest.iter().filter(|part| part.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
-    let mut text = if rest.is_empty() { String::new() } else { format!("Others: {}. ", rest.join(", ")) };
-    text += &format!("Figures are cycles a source iteration (EII), {}", format::basis(comparison.new));
-    if comparison.threshold > 0.0 {
-        text += &format!("; a change under {} counts as none", format::percent(comparison.threshold));
-    }
-    text + "."
-}
 
 /// Advice and limits, each once.
 pub fn notes(comparison: &Comparison) -> Vec<String> {
@@ -118,7 +74,23 @@ fn eiis(row: &Row) -> [String; 2] {
 }
 
 fn ratio(row: &Row) -> String {
-    row.ratio().map_or("-".into(), |ratio| format!("{ratio:.2}×"))
+    let is_bounded = |ratio: f64| (0.005..f64::INFINITY).contains(&ratio);
+    match row.ratio_range.filter(|_| row.weight.is_none()) {
+        Some((low, high)) if is_bounded(low) && is_bounded(high) => format!("{low:.2}–{high:.2}×"),
+        Some((low, _)) if is_bounded(low) => format!("≥{low:.2}×"),
+        Some((_, high)) if is_bounded(high) => format!("≤{high:.2}×"),
+        Some(_) => "-".into(),
+        None => row.ratio().map_or("-".into(), |ratio| format!("{ratio:.2}×")),
+    }
+}
+
+/// The function that the loop's author wrote it in and, if that was inlined, the call that brought it here.
+fn function(row: &Row, widest: usize) -> String {
+    let found = row.subject();
+    let own = format::shortened(found.owner(), widest);
+    let Some((call, outer)) = found.inlined.split_last() else { return own };
+    let caller = outer.last().map_or(&found.function, |call| &call.callee);
+    format!("{own} ← {}:{}", format::shortened(crate::binary::base_name(caller), widest / 2), call.line)
 }
 
 /// A loop's cost, and what qualifies it.
@@ -180,21 +152,23 @@ fn verdict(verdict: Verdict) -> &'static str {
     }
 }
 
-fn heading(verdict: Verdict) -> &'static str {
-    match verdict {
+fn heading(row: &Row) -> &'static str {
+    match row.verdict {
+        _ if row.only_moved() => "Only moved",
         Verdict::Degraded => "Degraded",
         Verdict::Improved => "Improved",
         Verdict::Same => "Same",
         Verdict::OnlyOld => "Only in the old build",
         Verdict::OnlyNew => "Only in the new build",
-        Verdict::Unknown => "Not comparable",
+        Verdict::Unknown => "Not judged",
     }
 }
 
-/// The rows that are not `same`, by verdict, each in rank order.
-fn changed<'c, 'a>(comparison: &'c Comparison<'a>) -> Vec<&'c Row<'a>> {
-    let mut rows: Vec<_> = comparison.rows.iter().filter(|row| row.verdict != Verdict::Same).collect();
-    rows.sort_by_key(|row| row.verdict);
+/// The rows that are not `same`, by section, each in rank order. Only `all` has those that are set aside.
+fn changed<'c, 'a>(comparison: &'c Comparison<'a>, all: bool) -> Vec<&'c Row<'a>> {
+    let is_shown = |row: &&Row| row.verdict != Verdict::Same && (all || !comparison.is_aside(row));
+    let mut rows: Vec<_> = comparison.rows.iter().filter(is_shown).collect();
+    rows.sort_by_key(|row| (row.only_moved(), (!row.only_moved()).then_some(row.verdict)));
     rows
 }
 
@@ -220,7 +194,7 @@ fn fold<'c, 'a>(rows: Vec<&'c Row<'a>>) -> Vec<Folded<'c, 'a>> {
     let mut folded: Vec<Folded> = Vec::new();
     for row in rows {
         let Loop { line, role, .. } = *row.subject();
-        let key = (row.verdict, row.short_file(), line, role, row.accepted.is_some());
+        let key = (heading(row), row.short_file(), line, role, row.accepted.is_some());
         let position = *positions.entry(key).or_insert(folded.len());
         match folded.get_mut(position).filter(|_| line.is_some()) {
             Some(first) => first.others += 1,

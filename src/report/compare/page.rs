@@ -51,6 +51,13 @@ pub fn html(comparisons: &[Comparison]) -> anyhow::Result<String> {
         page.heading("Code outside loops, and unchanged libraries");
         page.push(weighed::function_table(run).finish());
     }
+    let functions = super::functions::rows(comparison);
+    if !functions.is_empty() {
+        let mut table = Table::new(&super::functions::COLUMNS);
+        functions.into_iter().for_each(|cells| table.row(cells.map(|cell| Cell::text(&cell))));
+        page.heading(super::functions::TITLE);
+        page.push(table.finish());
+    }
 
     let mut sources = Sources::default();
     let details = shown(comparison).map(|row| Details {
@@ -174,7 +181,8 @@ fn table(comparisons: &[Comparison], ids: &[String]) -> Table {
         } else {
             word.attr("class", tone(row.verdict).class())
         };
-        let mut cells = vec![Cell::holding(link), Cell::name(&row.subject().function), Cell::holding(word)];
+        let mut cells =
+            vec![Cell::holding(link), Cell::name(&super::function(row, 200)), Cell::holding(word)];
         match row.cost().zip(comparison.run.as_ref()) {
             Some((cost, run)) => cells.extend(weighed::page_figures(cost, run)),
             None => cells.extend(
@@ -192,7 +200,8 @@ fn table(comparisons: &[Comparison], ids: &[String]) -> Table {
 
 fn ratio_cell(row: Option<&Row>) -> Cell {
     let of_costs = || row.and_then(Row::pair).and_then(|(old, new)| Some(cost(new)? / cost(old)?));
-    let value = row.and_then(Row::ratio).or_else(of_costs);
+    let value =
+        row.and_then(Row::ratio).or_else(|| of_costs().filter(|_| row.is_some_and(|row| row.has_ratio)));
     Cell::number(&row.map_or("-".into(), ratio), value.filter(|ratio| !ratio.is_nan()))
 }
 

@@ -1,8 +1,8 @@
 //! The comparison for a terminal.
 
 use super::{
-    ByCpu, FOLDING_KEY, Folded, changed, difference, eiis, fold, heading, headline, incompleteness, label,
-    loopdiff, method, notes, weighed,
+    ByCpu, FOLDING_KEY, Folded, changed, difference, eiis, fold, functions, heading, headline,
+    incompleteness, label, loopdiff, method, notes, weighed,
 };
 use crate::compare::{Comparison, Row, Verdict};
 use crate::loops::Basis;
@@ -10,6 +10,7 @@ use crate::report::format;
 use crate::report::table::{Align, Table, printable};
 
 const TOP_ROWS: usize = 20;
+const TOP_FUNCTIONS: usize = 5;
 const WIDEST_FUNCTION: usize = 36;
 
 #[derive(Clone, Copy, Default)]
@@ -59,16 +60,24 @@ fn changes(comparison: &Comparison, view: &View) -> String {
         weighed::rows(comparison, run, view.most_rows()).into_iter().for_each(|row| table.row(row));
         return format!("{out}\n{table}{}", hint(weighed::largest_change(comparison)));
     }
-    let rows = changed(comparison);
-    let count = rows.len();
+    let rows = changed(comparison, view.all);
+    let count = changed(comparison, true).len();
     let mut shown =
         if view.all { rows.into_iter().map(|row| Folded { row, others: 0 }).collect() } else { fold(rows) };
     shown.truncate(view.most_rows());
-    for section in shown.chunk_by(|a, b| a.row.verdict == b.row.verdict) {
-        out += &format!("\n{}\n{}", heading(section[0].row.verdict), table(section));
+    for section in shown.chunk_by(|a, b| heading(a.row) == heading(b.row)) {
+        out += &format!("\n{}\n{}", heading(section[0].row), table(section));
     }
-    if shown.len() < count {
-        out += &format!("\n… and {} more; --all lists them.\n", count - shown.len());
+    let functions = functions::rows(comparison);
+    let shown_functions = functions.len().min(if view.all { usize::MAX } else { TOP_FUNCTIONS });
+    let more = count + functions.len() - shown.len() - shown_functions;
+    if shown_functions > 0 {
+        let mut table = Table::new(&functions::COLUMNS);
+        functions.into_iter().take(shown_functions).for_each(|row| table.row(row));
+        out += &format!("\n{}\n{table}", functions::TITLE);
+    }
+    if more > 0 {
+        out += &format!("\n… and {more} more; --all lists them.\n");
     }
     if shown.iter().any(|each| each.others > 0) {
         out += &format!("{FOLDING_KEY}\n");
@@ -95,7 +104,7 @@ fn table(rows: &[Folded]) -> Table {
     let mut table = Table::new(&columns);
     for folded @ Folded { row, .. } in rows {
         let [old, new] = eiis(row);
-        let function = format::shortened(&row.subject().function, WIDEST_FUNCTION) + &folded.suffix();
+        let function = super::function(row, WIDEST_FUNCTION) + &folded.suffix();
         table.row([old, new, super::ratio(row), label(row), function, super::reason(row)]);
     }
     table
@@ -117,7 +126,7 @@ fn disagreements(comparisons: &[Comparison], view: &View) -> String {
         let describe = |(_, row): (_, Option<&Row>)| {
             format!("{} {}", super::verdict(verdict(row)), row.map(super::ratio).unwrap_or_default())
         };
-        let function = format::shortened(&row.subject().function, WIDEST_FUNCTION);
+        let function = super::function(row, WIDEST_FUNCTION);
         table.row(by_cpu.of(row).map(describe).chain([label(row), function]));
     }
     format!("\nThe verdict depends on the CPU for {}\n{table}", format::counted(rows.len(), "loop"))
@@ -125,7 +134,12 @@ fn disagreements(comparisons: &[Comparison], view: &View) -> String {
 
 fn closing(comparison: &Comparison) -> String {
     let notes = notes(comparison).into_iter().map(|note| format!("Note: {note}"));
-    let lines: String =
-        notes.chain(incompleteness(comparison)).map(|line| format!("{}\n", printable(&line))).collect();
+    // loopdiff's layout has no headline to say it in.
+    let caveats = super::caveats(comparison).into_iter().filter(|_| comparison.new.basis == Basis::Stated);
+    let lines: String = notes
+        .chain(caveats.map(|caveat| format!("Note: {caveat}")))
+        .chain(incompleteness(comparison))
+        .map(|line| format!("{}\n", printable(&line)))
+        .collect();
     if lines.is_empty() { lines } else { format!("\n{lines}") }
 }

@@ -1,8 +1,12 @@
 //! Loops in x86-64 machine code: their names, unroll factors, figures, verdicts and reasons.
 
+mod calls;
 mod cases;
+mod data;
 mod naming;
 mod nests;
+mod reshaped;
+mod same_code;
 mod structure;
 mod unroll;
 mod verdicts;
@@ -12,7 +16,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{cyclediff, have, json, project, skip, tool};
+use crate::support::{Folder, cyclediff, have, json, project, skip, tool};
 
 /// Whether these compilers are installed and build for x86-64. If not, the test is skipped.
 fn can_build(compile_lines: &[&str]) -> bool {
@@ -51,4 +55,22 @@ fn assembly(folder: &TempDir, name: &str, code: &str) -> PathBuf {
 fn line_with(source: &std::path::Path, marker: &str) -> u64 {
     let text = std::fs::read_to_string(source).unwrap();
     text.lines().position(|line| line.contains(marker)).expect(marker) as u64 + 1
+}
+
+/// The comparison of one file under two compile lines, or `None` if the test is skipped.
+fn compared(name: &str, text: &str, [old, new]: [&str; 2]) -> Option<Value> {
+    let folder = Folder::new();
+    folder.write(name, text);
+    let mut command = folder.run("--cpu znver4 --ignore-placement --format json");
+    can_build(&[old, new]).then(|| json(command.args(["--old", old, "--new", new, name])))
+}
+
+/// A report's first row as `line verdict kind`, and the text of its first cause.
+fn first_row(report: &Value) -> (String, String) {
+    let row = &report["loops"][0];
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
+    (
+        format!("{} {} {}", row["line"], text(&row["verdict"]), text(&row["causes"][0]["kind"])),
+        text(&row["causes"][0]["text"]),
+    )
 }

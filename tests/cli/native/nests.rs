@@ -42,20 +42,20 @@ fn check(language: &str, compilers: &[&str], most: [u64; 4]) {
 
 #[test]
 fn verdicts_on_c_hold_their_floors() {
-    check("c", &["gcc-11", "gcc-12", "clang-14", "clang-19", "clang-22"], [8, 3, 27, 7]);
+    check("c", &["gcc-11", "gcc-12", "clang-14", "clang-19", "clang-22"], [8, 0, 6, 0]);
 }
 
 #[test]
 fn verdicts_on_cpp_hold_their_floors() {
-    check("c++", &["g++-11", "g++-12", "clang++-16", "clang++-19", "clang++-22"], [10, 5, 15, 16]);
+    check("c++", &["g++-11", "g++-12", "clang++-16", "clang++-19", "clang++-22"], [14, 0, 8, 4]);
 }
 
 #[test]
 fn verdicts_on_rust_hold_their_floors() {
-    check("rust", &["rustc"], [2, 0, 10, 9]);
+    check("rust", &["rustc"], [6, 0, 0, 2]);
 }
 
 #[test]
 fn verdicts_on_fortran_hold_their_floors() {
-    check("fortran", &["gfortran-11", "gfortran-12"], [9, 1, 11, 5]);
+    check("fortran", &["gfortran-11", "gfortran-12"], [3, 1, 1, 2]);
 }

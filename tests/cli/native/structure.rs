@@ -15,11 +15,10 @@ fn loops(code: &str) -> Option<Vec<Value>> {
 }
 
 #[test]
-fn a_loop_with_two_ways_in_is_irreducible() {
+fn a_loop_with_two_ways_in_has_a_figure() {
     let code = "test %esi,%esi; je 2f; 1: add $1,%eax; 2: imul %eax,%eax; dec %edi; jne 1b; ret";
     let Some(loops) = loops(code) else { return };
-    assert_eq!((loops.len(), &loops[0]["status"], &loops[0]["eii"]), (1, &json!("unknown"), &Value::Null));
-    assert!(loops[0]["why_unknown"].as_str().unwrap().contains("irreducible"));
+    assert_eq!((loops.len(), &loops[0]["eii"]), (1, &json!(4.0)));
 }
 
 #[test]
@@ -66,7 +65,7 @@ fn a_nest_with_one_header_is_two_loops() {
     let [outer, inner] = ["/* rows */", "/* columns */"].map(|mark| line_with(&nest, mark));
     let code = format!(
         ".file 1 {nest:?}\n1:\n.loc 1 {} 13\nimul %eax,%eax\n.loc 1 {inner} 30\ndec %ecx; jne 1b\n\
-         .loc 1 {outer} 25\nmov %esi,%ecx; dec %edi; jne 1b; ret",
+         .loc 1 {outer} 23\nmov %esi,%ecx; dec %edi; jne 1b; ret",
         inner + 1
     );
     let Some(loops) = loops(&code) else { return };

@@ -8,3 +8,4 @@ mod markdown;
 mod page;
 #[cfg(target_os = "linux")]
 pub mod recipes;
+mod unjudged;

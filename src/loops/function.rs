@@ -1,0 +1,44 @@
+//! Functions, so that a change outside every loop is seen too.
+
+use serde::{Deserialize, Serialize};
+
+use super::Digest;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub digest: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// See `Loop::precompiled`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub precompiled: bool,
+    /// Absent if it has loops, which speak for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body: Option<Body>,
+}
+
+/// What one call of a function costs, from its entry to a return.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Body {
+    /// Of its cheapest and its dearest path, with the callees that could be priced.
+    pub cycles: (f64, f64),
+    /// On the dearest path.
+    pub instructions: u32,
+    /// Sorted, and each once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub callees: Vec<String>,
+    /// The callees and instructions whose time is not known. Any entry makes `cycles` lower bounds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
+}
+
+/// A function that only the unwind tables knew of is called after its address, which says nothing across builds.
+pub fn is_unnamed(function: &str) -> bool {
+    function
+        .strip_prefix("sub_")
+        .is_some_and(|address| address.len() > 2 && u64::from_str_radix(address, 16).is_ok())
+}

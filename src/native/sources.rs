@@ -1,0 +1,72 @@
+//! Decides whether a source file is the text that a function was compiled from.
+//!
+//! A file's date proves nothing: a checkout touches it, and an edit can be older than a copy of the program.
+//! GCC records no checksum. But the line table gives a line and a column for each instruction, and in
+//! the true text every one of them is the start of a token. Hardly any edit that moves code keeps that so.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::outline::Outline;
+use crate::binary::{Frame, base_name};
+use crate::loops::{Sources, source};
+
+const LARGEST_SOURCE: u64 = 64 << 20;
+
+/// Reads each source file once.
+#[derive(Default)]
+pub struct Texts(Mutex<FxHashMap<Arc<str>, ReadOnce>>);
+
+type ReadOnce = Arc<OnceLock<Option<Arc<Outline>>>>;
+
+/// The outline that may be used for each source function, by its file and name.
+pub type Outlines = FxHashMap<(Arc<str>, Arc<str>), Arc<Outline>>;
+
+impl Texts {
+    /// For the frames of one machine function. `unread` are source functions to do without.
+    pub fn outlines<'f>(
+        &self,
+        frames: impl Iterator<Item = &'f Frame>,
+        unread: &BTreeSet<String>,
+    ) -> (Outlines, Sources) {
+        let mut by_file: FxHashMap<&Arc<str>, Vec<&Frame>> = FxHashMap::default();
+        frames
+            .filter(|frame| frame.line != 0)
+            .for_each(|frame| by_file.entry(&frame.file).or_default().push(frame));
+        let (mut outlines, mut sources) = (Outlines::default(), Sources::default());
+        for (file, frames) in by_file.into_iter().filter(|(file, _)| !source::is_library(file)) {
+            let outline = self.outline(file).filter(|outline| {
+                frames.iter().any(|frame| frame.column != 0)
+                    && frames.iter().all(|frame| outline.has_code_at((frame.line, frame.column)))
+            });
+            let mut functions: Vec<&Arc<str>> = frames.iter().map(|frame| &frame.function).collect();
+            functions.dedup();
+            functions.sort_unstable();
+            functions.dedup();
+            for function in functions {
+                let key = format!("{}:{}", source::file_name(file), base_name(function));
+                match outline.as_ref().filter(|_| !unread.contains(&key)) {
+                    Some(outline) => {
+                        outlines.insert((file.clone(), function.clone()), outline.clone());
+                        sources.read.insert(key)
+                    }
+                    None => sources.unread.insert(key),
+                };
+            }
+        }
+        (outlines, sources)
+    }
+
+    fn outline(&self, file: &Arc<str>) -> Option<Arc<Outline>> {
+        let cell = self.0.lock().expect("no holder panics").entry(file.clone()).or_default().clone();
+        let read = || {
+            let path = Path::new(&**file);
+            path.metadata().ok().filter(|found| found.is_file() && found.len() <= LARGEST_SOURCE)?;
+            Some(Arc::new(Outline::parse(crate::text::bytes(std::fs::File::open(path).ok()?).ok()?, path)))
+        };
+        cell.get_or_init(read).clone()
+    }
+}

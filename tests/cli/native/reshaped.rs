@@ -1,0 +1,112 @@
+//! Nests and versions that the two builds give different shapes.
+
+use serde_json::Value;
+
+use super::{compared, first_row, list};
+
+fn ratio(report: &Value) -> f64 {
+    report["loops"][0]["ratio"].as_f64().unwrap()
+}
+
+#[test]
+fn a_walk_down_columns_is_a_longer_stride_and_no_unrolling() {
+    let text = "int a[512][512], b[512][512];
+        void f(void) {
+          for (int x = 0; x < 512; x++)
+            for (int y = 0; y < 512; y++)
+              a[y][x] += b[y][x];
+        }";
+    let Some(report) = compared("x.c", text, ["gcc-12 -O3", "gcc-12 -O3 -fno-loop-interchange"]) else {
+        return;
+    };
+    let (row, reason) = first_row(&report);
+    assert_eq!(row, "4 degraded stride");
+    assert!(reason.contains("interchanged") && reason.contains("16 bytes → 2,048 bytes"), "{reason}");
+    assert_eq!(["old", "new"].map(|side| &report["loops"][0][side]["unroll"]), [4, 4]);
+}
+
+#[test]
+fn an_inner_loop_that_is_unrolled_away_counts_by_its_iterations() {
+    let text = "float x[1004], y[1000], w[4];
+        void f(void) {
+          for (int i = 0; i < 1000; i++) {
+            float sum = 0;
+            for (int k = 0; k < 4; k++)
+              sum += x[i + k] * w[k];
+            y[i] = sum;
+          }
+        }";
+    let lines = ["gcc-12 -O3 -fno-tree-vectorize -fno-predictive-commoning", "gcc-12 -O1"];
+    let Some(report) = compared("x.c", text, lines) else { return };
+    let (row, reason) = first_row(&report);
+    assert_eq!((&*row, &report["loops"][0]["old"]["unroll"]), ("3 degraded unrolling", &4.into()));
+    assert!(reason.contains("inner loop of 4 trips is no longer fully unrolled"), "{reason}");
+    assert!(list(&report)[1..].iter().all(|row| row["covered"] == true), "{report:#}");
+}
+
+#[test]
+fn a_distributed_loop_is_compared_with_all_its_parts() {
+    let text = "float a[999], b[999], c[999], d[999];
+        void f(int n) {
+          for (int i = 1; i < n; i++) {
+            a[i] = a[i - 1] * b[i];
+            c[i] = d[i] / 3;
+          }
+        }";
+    let lines = ["gcc-12 -O2", "gcc-12 -O2 -ftree-loop-distribution"];
+    let Some(report) = compared("x.c", text, lines) else { return };
+    let (row, reason) = first_row(&report);
+    assert_eq!(row, "3 degraded distribution", "{reason}");
+    assert!((1.3..3.0).contains(&ratio(&report)), "{report:#}");
+}
+
+#[test]
+fn outer_loop_vectorization_is_named_and_counts_its_lanes() {
+    let text = "float a[64][64], s[64];
+        void f(void) {
+          for (int i = 0; i < 64; i++) {
+            float sum = 0;
+            for (int j = 0; j < 64; j++)
+              sum += a[j][i];
+            s[i] = sum;
+          }
+        }";
+    let Some(report) = compared("x.c", text, ["gcc-12 -O2", "gcc-12 -O2 -fno-tree-vectorize"]) else {
+        return;
+    };
+    assert_eq!(first_row(&report).0, "5 degraded outer_vectorization");
+    assert!((3.0..5.0).contains(&ratio(&report)), "{report:#}");
+}
+
+#[test]
+fn a_chain_of_scalar_additions_is_as_many_iterations() {
+    let text = "float x[2048];\nfloat f(void) {\n float s = 0;\n for (int i = 0; i < 2048; i++) s += x[i];\n return s;\n}";
+    let Some(report) = compared("x.c", text, ["gcc-12 -O1", "gcc-12 -O3 -mavx2"]) else { return };
+    assert_eq!((first_row(&report).0, &report["loops"][0]["new"]["unroll"]), ("4 same ".into(), &8.into()));
+}
+
+#[test]
+fn the_version_for_a_stride_of_one_is_the_one_judged() {
+    let text = "subroutine f(a, b, n)
+          real(8) :: a(:, :), b(:, :)
+          do j = 1, n
+            do i = 1, n
+              b(i, j) = 3 * a(i, j) + 1
+            end do
+          end do
+        end";
+    let Some(report) = compared("x.f90", text, ["gfortran -O3", "gfortran -O2"]) else { return };
+    assert_eq!(first_row(&report).0, "4 degraded vectorization");
+    assert_eq!(["old", "new"].map(|side| &report["loops"][0][side]["unroll"]), [2, 1]);
+}
+
+#[test]
+fn a_changed_fallback_is_told_of_but_not_judged() {
+    let text = "void f(float *a, float *b, int n) {\n for (int i = 0; i < n; i++) a[i] = b[i] OP 3;\n}";
+    let lines = ["gcc-12 -O3 -DOP=*", "gcc-12 -O3 -DOP=/"];
+    let Some(report) = compared("x.c", text, lines) else { return };
+    let rows = list(&report);
+    let main = rows.iter().find(|row| row["new"]["role"] == "main").unwrap();
+    assert!(main["causes"].as_array().unwrap().iter().any(|cause| cause["kind"] == "version"), "{main:#}");
+    assert!(rows.iter().all(|row| row["verdict"] != "degraded" || row == main), "{report:#}");
+}
