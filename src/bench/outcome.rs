@@ -133,6 +133,13 @@ impl Outcome {
             samples: record.pairs,
         })
     }
+
+    /// The whole loss in the functions' own terms, which leave out the time that a run waited for a processor.
+    pub fn sampled_loss(&self) -> f64 {
+        let losses = || self.functions.iter().map(|function| function.change.seconds_lost());
+        // Where others gained, no function's share is to seem more than the whole.
+        losses().fold(losses().sum(), f64::max)
+    }
 }
 
 impl Ratio {

@@ -29,6 +29,7 @@ pub struct Moved {
     pub source: Source,
     /// The loop's own time as built, new over old.
     pub ratio: f64,
+    pub seconds_lost: f64,
     pub same_instructions: bool,
     #[serde(flatten)]
     pub extents: Both<Extent>,
@@ -98,6 +99,7 @@ pub fn examine(suspect: Suspect, outcome: &Outcome) -> Option<Moved> {
     is_placement.then_some(Moved {
         source,
         ratio,
+        seconds_lost: suspect.as_built.seconds_lost(),
         same_instructions,
         extents: Both { old, new },
         boundary,

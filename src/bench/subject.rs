@@ -22,10 +22,6 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn fixed(name: &str, program: &Path) -> Self {
-        Subject { name: name.into(), program: program.into(), project: None }
-    }
-
     pub fn built(name: &str, project: Arc<Project>) -> Result<Self> {
         Ok(Subject { name: name.into(), program: project.program()?.into(), project: Some(project) })
     }

@@ -32,6 +32,11 @@ impl Producer {
             None
         };
         let options = line.split_whitespace().skip_while(|word| !word.starts_with('-'));
+        // Where gfortran wrote its modules is no part of the code.
+        let options = options.scan(false, |follows, word| {
+            Some((!std::mem::replace(follows, word == "-J") && !word.starts_with("-J")).then_some(word))
+        });
+        let options = options.flatten();
         Producer { compiler, options: options.map(String::from).collect() }
     }
 

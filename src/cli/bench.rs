@@ -3,8 +3,9 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
+use super::config::ConfigFile;
 use super::output::Output;
 use super::sides::{Running, Side, Sides, seconds};
 use crate::bench::{self, Outcome};
@@ -27,9 +28,9 @@ pub struct Args {
     /// Stop after this long, if the answer is not clear sooner
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     budget: Duration,
-    /// Call a smaller change the same
-    #[arg(long, value_name = "PERCENT", default_value = "2%")]
-    threshold: Percent,
+    /// Call a smaller change the same [default: 2%]
+    #[arg(long, value_name = "PERCENT")]
+    threshold: Option<Percent>,
     /// Fix the order of the runs, their environments and the layouts [default: random]
     #[arg(long, value_name = "NUMBER")]
     seed: Option<u64>,
@@ -51,6 +52,8 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
+    config: ConfigFile,
+    #[command(flatten)]
     running: Running,
 }
 
@@ -62,8 +65,10 @@ enum Format {
     Html,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    ensure!(args.threshold.0 > 0.0, "no timing can show two programs to be within 0%; raise --threshold");
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    let config = args.config.read()?;
+    args.sides = args.sides.configured(&config);
+    args.threshold = Some(Percent(config.timing_threshold(args.threshold)?));
     let workload = args.running.workload()?;
     let sides = args.sides.programs()?;
     let deferral = interrupt::defer();
@@ -94,7 +99,7 @@ fn measure_and_report(args: &Args, sides: &[Side; 2], workload: &Workload) -> Re
 fn measure(args: &Args, sides: &[Side; 2], workload: &Workload) -> Result<Outcome> {
     let defaults = bench::Options::default();
     let options = bench::Options {
-        threshold: args.threshold.0,
+        threshold: args.threshold.map_or(defaults.threshold, |threshold| threshold.0),
         budget: args.budget,
         seed: args.seed.unwrap_or(defaults.seed),
         sampling: !args.no_sampling,

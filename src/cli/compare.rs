@@ -59,8 +59,9 @@ enum Format {
     Html,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(mut args: Args) -> Result<ExitCode> {
     let config = args.reading.config()?;
+    args.sides = args.sides.configured(&config);
     if args.csv_dump {
         return dump(&args, &config);
     }

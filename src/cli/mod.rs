@@ -18,6 +18,7 @@ mod passes;
 mod sides;
 mod stats;
 mod weigh;
+mod why;
 
 use std::process::ExitCode;
 
@@ -51,6 +52,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Why(Box<why::Args>),
     Loops(loops::Args),
     Count(count::Args),
     Stats(stats::Args),
@@ -86,6 +88,7 @@ fn fail(error: &anyhow::Error, code: u8) -> ExitCode {
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         None => compare::run(cli.compare),
+        Some(Command::Why(args)) => why::run(*args),
         Some(Command::Loops(args)) => loops::run(args),
         Some(Command::Count(args)) => count::run(args),
         Some(Command::Stats(args)) => stats::run(args),

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::config::Config;
 use super::output;
 pub use crate::investigation::Side;
 use crate::investigation::{self, Origin, Plan};
 use crate::project::{Folder, Need, Recipe, Sources, folder};
 use crate::toolchain::{CompileLine, Workload};
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone)]
 pub struct Sides {
     /// OLD and NEW; or, with --old and --new, a project's folder or source files
     #[arg(value_name = "PATH")]
@@ -56,6 +57,24 @@ impl Sides {
     /// Whether both sides are built from the same paths.
     fn has_one_origin(&self) -> bool {
         self.old.is_some() || self.old_rev.is_some() || self.new_rev.is_some()
+    }
+
+    pub fn has_same_sources(&self) -> bool {
+        self.has_one_origin() && self.old_rev == self.new_rev
+    }
+
+    /// With what `cyclediff.toml` says of how to build a project.
+    pub fn configured(&self, config: &Config) -> Sides {
+        let is_project =
+            self.builds() && self.old_build.is_none() && self.paths.iter().all(|path| path.is_dir());
+        let or = |given: &Option<String>, set: &Option<String>| {
+            given.clone().or(set.clone().filter(|_| is_project))
+        };
+        Sides {
+            build: or(&self.build, &config.build),
+            program: or(&self.program, &config.program),
+            ..self.clone()
+        }
     }
 
     /// Each side's machine code. Sources need no `main`.

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
+use super::config::ConfigFile;
 use super::output::{self, Output};
 use crate::cpu::Model;
 use crate::profile::{self, Binaries, Difference, Heading, Run, Summary};
@@ -38,6 +39,8 @@ pub struct Args {
     /// The CPU model for the estimated cycles: a name from `cyclediff cpu list`, `native` or a file
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
+    #[command(flatten)]
+    config: ConfigFile,
     /// List every row, not only the top 20 of each table
     #[arg(long)]
     all: bool,
@@ -60,7 +63,7 @@ enum Format {
 const TOP_ROWS: usize = 20;
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let model = Model::select(args.cpu.as_deref(), Run::ARCHITECTURE)?;
+    let model = Model::select(args.config.cpu(&args.cpu)?.as_deref(), Run::ARCHITECTURE)?;
     let run = Run::read(&args.counts, args.process)?;
     let binaries = Binaries::new(&args.binary, &run)?;
     let report = match (&args.new, &args.annotate) {

@@ -1,13 +1,11 @@
 //! `--run` and `--counts`: a counted run of each side of a comparison.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
 use super::sides::{Running, Side, Sides};
-use crate::count;
-use crate::profile::{Binaries, Run, shared_object_names};
+use crate::investigation::weighing;
 use crate::weigh::Runs;
 
 #[derive(clap::Args)]
@@ -34,87 +32,9 @@ impl Args {
             "--stdin and arguments after `--` need --run"
         );
         Ok(Some(match &self.counts {
-            Some(files) => from_files(sides, files)?,
-            None if self.run => self.run_both(sides.programs()?)?,
+            Some(files) => weighing::from_files(&sides.paths, files)?,
+            None if self.run => weighing::run_both(sides.programs()?, &self.running.workload()?)?,
             None => return Ok(None),
         }))
     }
-
-    fn run_both(&self, sides: [Side; 2]) -> Result<([Side; 2], Runs)> {
-        let workload = self.running.workload()?;
-        let count = |side: &Side| count::in_child(&workload, &side.paths[0]);
-        // One after the other, since they may write the same files.
-        let ((old, old_outcome), (new, new_outcome)) = (count(&sides[0])?, count(&sides[1])?);
-        let difference = workload.difference(&old_outcome, &new_outcome)?;
-        // A script is no object of its own run.
-        let binaries = [(&sides[0], &old), (&sides[1], &new)]
-            .map(|(side, run)| Binaries::new(&side.paths, run).unwrap_or_default());
-        assemble(sides, [old, new], binaries, difference)
-    }
-}
-
-/// Without paths, the sides are the programs that ran.
-fn from_files(sides: &Sides, files: &[PathBuf]) -> Result<([Side; 2], Runs)> {
-    let runs = [Run::read(&files[0], None)?, Run::read(&files[1], None)?];
-    let programs =
-        runs.iter().filter_map(|run| Some(run.objects[run.processes[0].program?].path.clone().into()));
-    let paths = if sides.paths.is_empty() { programs.collect() } else { sides.paths.clone() };
-    let sides = Sides { paths, ..Sides::default() }.objects()?;
-    let binaries = [Binaries::new(&sides[0].paths, &runs[0])?, Binaries::new(&sides[1].paths, &runs[1])?];
-    let [old, new] = runs.each_ref().map(|run| run.processes[0].ending);
-    let difference = (old != new).then(|| format!("one ended with {old}, the other with {new}"));
-    assemble(sides, runs, binaries, difference)
-}
-
-/// Makes each side's paths those whose loops are compared: what the user named, and every object of which
-/// the other run has another build.
-fn assemble(
-    mut sides: [Side; 2],
-    runs: [Run; 2],
-    binaries: [Binaries; 2],
-    difference: Option<String>,
-) -> Result<([Side; 2], Runs)> {
-    let names = shared_object_names(runs.each_ref());
-    let mut objects = [HashMap::new(), HashMap::new()];
-    let mut notes = notes(&runs);
-    for (at, side) in sides.iter_mut().enumerate() {
-        side.paths.clear();
-        for (index, object) in runs[at].objects.iter().enumerate() {
-            let has_changed = names[1 - at].contains(&names[at][index])
-                && runs[1 - at].objects.iter().all(|other| other.identity != object.identity);
-            if !has_changed && !binaries[at].is_given(object) {
-                continue;
-            }
-            match binaries[at].find(object) {
-                Ok(path) => {
-                    objects[at].extend(path.map(|path| (side.shown(path).display().to_string(), index)));
-                    side.paths.extend(path.map(PathBuf::from));
-                }
-                Err(error) => notes.push(format!("{error:#}, so its code is weighed by function alone")),
-            }
-        }
-        ensure!(
-            !side.paths.is_empty(),
-            "{} ran no code that the other side did not; name the programs themselves",
-            side.name
-        );
-    }
-    Ok((sides, Runs { runs, binaries, objects, difference, notes }))
-}
-
-fn notes([old, new]: &[Run; 2]) -> Vec<String> {
-    let [of_old, of_new] = [old, new].map(|run| [run.gaps(), run.notes.clone()].concat());
-    let mut notes = Vec::new();
-    for note in of_old.iter().chain(of_new.iter().filter(|note| !of_old.contains(note))) {
-        notes.push(match (of_old.contains(note), of_new.contains(note)) {
-            (true, true) => format!("both runs: {note}"),
-            (true, false) => format!("old run: {note}"),
-            (false, _) => format!("new run: {note}"),
-        });
-    }
-    if old.command.get(1..) != new.command.get(1..) {
-        let [old, new] = [old, new].map(|run| shell_words::join(&run.command));
-        notes.push(format!("the runs had different arguments: `{old}` and `{new}`"));
-    }
-    notes
 }

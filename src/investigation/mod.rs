@@ -1,6 +1,11 @@
 //! The order of the steps of each command.
 
+mod findings;
 mod sides;
 pub mod timing;
+pub mod weighing;
+pub mod why;
 
-pub use sides::{Origin, Plan, Side, descriptions, prepare};
+pub use findings::Finding;
+pub use sides::{Origin, Plan, Side, blaming, descriptions, prepare};
+pub use why::Why;

@@ -2,10 +2,14 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::bench::{SIDES, Subject};
+use crate::compare::Filter;
+use crate::loops::Build;
+use crate::passes::blame::Request;
 use crate::project::{Need, Project, Recipe};
 use crate::toolchain::{Language, find_on_path};
 
@@ -58,10 +62,42 @@ pub fn descriptions(sides: &[Side; 2]) -> impl Iterator<Item = String> {
     described.map(|(description, name)| format!("For the {name} side, {description}."))
 }
 
+/// A request to blame the worst loop by the model, if both sides can be built again.
+pub fn blaming<'a>(
+    sides: &'a [Side; 2],
+    has_same_sources: bool,
+    filter: &'a Filter,
+    timeout: Duration,
+) -> Option<Request<'a>> {
+    let projects = [sides[0].project.clone()?, sides[1].project.clone()?];
+    projects.iter().all(|project| !project.units.is_empty()).then(|| Request {
+        lines: projects.each_ref().map(|project| project.line().with_timeout(timeout)),
+        projects,
+        names: sides.each_ref().map(|side| side.name.as_str()),
+        has_same_sources,
+        location: None,
+        filter,
+        causes: &[],
+        opts: Vec::new(),
+        cpu: None,
+        timing: None,
+        times: None,
+        deadline: None,
+        timeout,
+        with_ir: false,
+    })
+}
+
 impl Side {
     /// `path` without a folder of ours, whose name changes from run to run.
     pub fn shown<'a>(&self, path: &'a Path) -> &'a Path {
         self.project.as_ref().map_or(path, |project| project.shown(path))
+    }
+
+    /// Gives the files in a build of it those names.
+    pub fn name_origins(&self, build: &mut Build) {
+        let names = |path: &PathBuf| (path.display().to_string(), self.shown(path).display().to_string());
+        build.rename_origins(&self.paths.iter().map(names).collect());
     }
 
     pub fn description(&self) -> Option<&str> {

@@ -8,6 +8,7 @@ mod ir;
 mod module;
 mod opt;
 mod pipeline;
+mod switchboard;
 pub mod trace;
 
 pub use ir::diff;

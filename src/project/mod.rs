@@ -3,11 +3,13 @@
 //! A [`Recipe`] says what to build. A list of `sources` is compiled directly. A project `folder` is built by
 //! its own build system, while a shim records each command. Both give the same [`Project`].
 
+mod crates;
 pub mod folder;
 mod in_place;
 mod link;
 mod order;
 mod profiles;
+mod rebuild;
 mod relink;
 mod rust;
 mod sources;
@@ -44,9 +46,10 @@ pub enum Recipe {
 }
 
 /// What a command needs of a side.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Need {
     /// Machine code, which needs no `main`.
+    #[default]
     Code,
     Program,
 }
@@ -74,6 +77,14 @@ pub struct Project {
     /// What makes it differ from the build that the user meant.
     pub warnings: Vec<String>,
     #[serde(skip)]
+    need: Need,
+    /// What it was built from, if that was a list of sources.
+    #[serde(skip)]
+    list: Option<Sources>,
+    /// The units that were compiled again since it was linked.
+    #[serde(skip)]
+    changed: Vec<usize>,
+    #[serde(skip)]
     in_place: Option<Arc<InPlace>>,
     /// Folders whose names change from run to run, and what keeps each from being removed.
     #[serde(skip)]
@@ -82,8 +93,9 @@ pub struct Project {
 
 impl Project {
     fn new(toolset: Toolset) -> Self {
-        let (units, links, code, warnings, homes) = Default::default();
-        Project { toolset, units, links, code, description: None, warnings, in_place: None, homes }
+        let (units, links, code, description, warnings, need, list, changed, in_place, homes) =
+            Default::default();
+        Project { toolset, units, links, code, description, warnings, need, list, changed, in_place, homes }
     }
 
     /// A temporary folder that lasts as long as the project.

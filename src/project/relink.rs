@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::link::{Argument, Link, search_first};
-use super::{Project, order};
-use crate::toolchain::CompileLine;
+use super::{Project, Toolset, order};
+use crate::toolchain::{CompileLine, Family, flags};
 
 /// How many folders above a program it may look for its own files, as with `$ORIGIN/../lib`.
 const LEVELS_SEEN: usize = 3;
@@ -64,6 +64,35 @@ impl Project {
         self.links = links
             .context("cannot link a program; it needs a `main`, and its libraries in the compile line")?;
         self.code = self.links.iter().rev().map(|link| link.output.clone()).collect();
+        self.changed.clear();
+        Ok(self)
+    }
+
+    /// Code that makes a whole program is linked, since only then is every address final. The exception
+    /// is a program that would take in its language's library, whose loops would bury the user's own.
+    pub(super) fn linked_if_whole(mut self) -> Result<Project> {
+        let line = self.line().clone();
+        let is_static = line.flags().iter().any(|flag| flag == "-static" || flag == "-static-pie");
+        if !is_static
+            && !self.links.is_empty()
+            && let Ok(linked) = self.clone().linked()
+        {
+            return Ok(linked);
+        }
+        if let Some(link) = self.links.last().cloned().filter(|_| self.optimizes_at_link()) {
+            // Into one object, which needs no `main` and keeps every global function.
+            let mut last = vec!["-r".to_string(), "-nostdlib".into()];
+            last.extend((line.family()? == Family::Gcc).then(|| "-flinker-output=nolto-rel".into()));
+            let own = line.parsed().into_iter().filter(|flag| {
+                !flag.is_for_linker()
+                    || flag.setting() == "-fuse-ld"
+                    || flag.first().starts_with("-Wl,-plugin-opt")
+            });
+            let toolset = Toolset { line: line.with_flags(flags::words(own)), ..self.toolset.clone() };
+            let link = Link { last, output: self.scratch()?.join(link.file_name()), ..link };
+            link.run(&toolset).context("cannot run link-time optimization")?;
+            self.code = vec![link.output];
+        }
         Ok(self)
     }
 

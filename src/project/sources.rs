@@ -26,15 +26,13 @@ impl Sources {
     }
 
     pub fn build(&self, need: Need) -> Result<Project> {
-        match (need, self.line.family()?) {
-            (Need::Program, Family::Rustc) => {
-                self.check()?;
-                rust::program(self)
-            }
+        let project = match (need, self.line.family()?) {
+            (Need::Program, Family::Rustc) => self.check().and_then(|()| rust::program(self)),
             (Need::Program, _) => self.compile()?.linked(),
             (Need::Code, Family::Rustc) => self.compile(),
-            (Need::Code, family) => self.link_if_whole(self.compile()?, family),
-        }
+            (Need::Code, _) => self.compile()?.linked_if_whole(),
+        };
+        Ok(Project { need, list: Some(self.clone()), ..project? })
     }
 
     /// The project with its objects, and a link that has not been run.
@@ -67,29 +65,6 @@ impl Sources {
         project.warnings.extend(profiles::warning(&self.line, &said?));
         let link = Link::of_objects(project.code.iter().cloned(), folder.join(&self.stem));
         project.links.push(Link { last: self.libraries(), ..link });
-        Ok(project)
-    }
-
-    /// Sources that make a whole program are linked, since only then is every address final. The exception
-    /// is a program that would take in its language's library, whose loops would bury the user's own.
-    fn link_if_whole(&self, mut project: Project, family: Family) -> Result<Project> {
-        let is_static = self.line.flags().iter().any(|flag| flag == "-static" || flag == "-static-pie");
-        if !is_static && let Ok(linked) = project.clone().linked() {
-            return Ok(linked);
-        }
-        if self.line.optimizes_at_link() {
-            // Into one object, which needs no `main` and keeps every global function.
-            let mut last = vec!["-r".to_string(), "-nostdlib".into()];
-            last.extend((family == Family::Gcc).then(|| "-flinker-output=nolto-rel".into()));
-            let mut flags = self.line.parsed();
-            flags.retain(|flag| {
-                flag.value("-l").is_none() && flag.file().is_none() && !flag.first().starts_with("-Wl,")
-            });
-            let toolset = Toolset::new(self.line.with_flags(crate::toolchain::flags::words(flags)));
-            let link = Link { last, ..project.links[0].clone() };
-            link.run(&toolset).context("cannot run link-time optimization")?;
-            project.code = vec![link.output];
-        }
         Ok(project)
     }
 

@@ -13,3 +13,4 @@ pub mod passes;
 pub mod source;
 pub mod stats;
 pub mod table;
+pub mod why;

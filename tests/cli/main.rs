@@ -32,3 +32,6 @@ mod runs;
 mod stats;
 
 mod toolchain;
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod why;

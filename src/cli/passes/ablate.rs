@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::{Llvm, Report};
+use crate::cli::config::ConfigFile;
 use crate::cli::output::warn;
 use crate::cli::sides::{Running, seconds};
 use crate::passes::ablate::{Group, Measure, Plan, Request, ablate};
@@ -43,6 +44,8 @@ pub struct Args {
     /// The CPU model [default: the host's, if it suits the code]
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
+    #[command(flatten)]
+    config: ConfigFile,
     /// How many functions of each pass the text shows
     #[arg(long, value_name = "N", default_value_t = 10)]
     top: usize,
@@ -69,7 +72,7 @@ pub fn run(args: Args) -> Result<()> {
         pipeline: &args.llvm.passes,
         plan,
         measure: runs.then(|| args.running.workload()).transpose()?.map(measure),
-        cpu: args.cpu.clone(),
+        cpu: args.config.cpu(&args.cpu)?,
     };
     let ablation = ablate(&request, scratch.path())?;
     for variant in &ablation.passes {

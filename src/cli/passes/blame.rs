@@ -3,16 +3,19 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{Patience, Report};
 use crate::cli::bundle;
-use crate::cli::sides::{Running, seconds};
+use crate::cli::config::Settings;
+use crate::cli::sides::{Running, Sides, seconds};
 use crate::compare::Location;
+use crate::investigation::blaming;
 use crate::passes::Opt;
 use crate::passes::blame::{Request, Timing, blame};
+use crate::project::Need;
 use crate::report;
-use crate::toolchain::{CompileLine, Scratch};
+use crate::toolchain::Scratch;
 
 /// Find the flag, stage or pass that made a loop slow
 #[derive(clap::Args)]
@@ -21,15 +24,8 @@ Examples:
   cyclediff passes blame --old 'gcc -O3' --new 'gcc -O2' examples/kernels.c
   cyclediff passes blame --old 'clang-19 -O2' --new 'clang-22 -O2' --loop kernels.c:12 --bundle report examples/kernels.c")]
 pub struct Args {
-    /// The source files
-    #[arg(required = true, value_name = "SOURCE")]
-    sources: Vec<PathBuf>,
-    /// The compile line that gives the fast loop
-    #[arg(long, value_name = "'CC FLAGS'", allow_hyphen_values = true)]
-    old: CompileLine,
-    /// The compile line that gives the slow loop
-    #[arg(long, value_name = "'CC FLAGS'", allow_hyphen_values = true)]
-    new: CompileLine,
+    #[command(flatten)]
+    sides: Sides,
     /// The loop to blame [default: the worst]
     #[arg(long = "loop", value_name = "FILE:LINE")]
     location: Option<Location>,
@@ -45,9 +41,8 @@ pub struct Args {
     /// An `opt` to use for the compiler of its version (repeatable) [default: each compiler's own]
     #[arg(long, value_name = "PATH")]
     opt: Vec<PathBuf>,
-    /// The CPU model [default: the host's, if it suits the code]
-    #[arg(long, value_name = "NAME")]
-    cpu: Option<String>,
+    #[command(flatten)]
+    settings: Settings,
     #[command(flatten)]
     patience: Patience,
     #[command(flatten)]
@@ -61,15 +56,22 @@ pub fn run(args: Args) -> Result<()> {
     args.bundle.as_deref().map(bundle::check).transpose()?;
     let timeout = args.patience.build_timeout;
     let workload = args.bench.then(|| args.running.workload()).transpose()?;
+    let config = args.settings.config()?;
+    let filter = args.settings.filter(&config)?;
+    ensure!(
+        args.sides.builds() && args.sides.old_build.is_none(),
+        "blame builds the sides itself; give --old and --new"
+    );
+    let sides =
+        args.sides.configured(&config).prepare(if args.bench { Need::Program } else { Need::Code })?;
     let request = Request {
-        lines: [&args.old, &args.new].map(|line| line.with_timeout(timeout)),
-        sources: &args.sources,
         location: args.location.as_ref(),
         opts: args.opt.iter().map(|path| Opt::at(path, timeout)).collect::<Result<_>>()?,
-        cpu: args.cpu.clone(),
+        cpu: args.settings.cpus(&config).into_iter().next(),
         timing: workload.map(|workload| Timing { workload, budget: args.budget }),
-        timeout,
         with_ir: args.bundle.is_some(),
+        ..blaming(&sides, args.sides.has_same_sources(), &filter, timeout)
+            .context("the sides were not built")?
     };
     let scratch = Scratch::new()?;
     let blamed = blame(&request, scratch.path())?;

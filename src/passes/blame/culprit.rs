@@ -5,6 +5,8 @@ use std::ops::Range;
 use serde::Serialize;
 use similar::{Algorithm, ChangeTag, capture_diff_slices};
 
+use super::timer::Timed;
+
 #[derive(Serialize)]
 pub struct Culprit {
     pub name: String,
@@ -12,8 +14,10 @@ pub struct Culprit {
     /// Which of the pass's runs `before` and `after` show, from 1, and how many it has.
     pub run: usize,
     pub runs: usize,
-    /// For a removal in code generation, the `-mllvm` option that makes it.
+    /// The flags that turn the pass off, if it was found by them.
     pub switch: Option<String>,
+    /// The time of the build with those flags, over the old side's.
+    pub timed: Option<Timed>,
     /// For a removal in the optimizer, the pipeline without the pass.
     pub pipeline_without: Option<String>,
     /// Other passes whose removal also brings the cost back.
@@ -27,11 +31,19 @@ pub struct Culprit {
     pub old_side_after: Option<String>,
 }
 
+impl Culprit {
+    pub(super) fn is_about(&self, pass: &Option<String>) -> bool {
+        pass.as_ref().is_some_and(|pass| self.name == *pass || self.other_cures.contains(pass))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Finding {
     /// Without the pass, the cost comes back.
     Removal,
+    /// The slow side lacks its work: without the pass, the fast side is slow in the same way.
+    Missing,
     /// No removal helps, and the histories part after this pass.
     Parting,
 }

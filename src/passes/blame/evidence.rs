@@ -1,14 +1,16 @@
 //! What the compilers themselves have to say: their remarks, and their IR.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
 
 use super::Request;
+use super::judge::Judge;
 use super::target::Target;
 use crate::loops::source;
+use crate::passes::switchboard::{Run, gcc};
 use crate::passes::{Opt, ir, module};
 use crate::toolchain::process::{self, Finished};
 use crate::toolchain::{CompileLine, Family, Scratch};
@@ -17,7 +19,7 @@ use crate::toolchain::{CompileLine, Family, Scratch};
 const NOISE: [&str; 4] = ["asm-printer", "size-info", "prologepilog", "stack-frame-layout"];
 
 /// The optimization remarks on the loop's lines, each once.
-pub fn remarks(request: &Request, line: &CompileLine, target: &Target) -> Result<Vec<String>> {
+pub fn remarks(line: &CompileLine, sources: &[PathBuf], target: &Target) -> Result<Vec<String>> {
     static REMARK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(?:note: )?(.+?):(\d+):\d+:? (?:remark: |((?:optimized|missed): |\S+ \(\w+\): ))(.*)")
             .expect("a valid pattern")
@@ -32,7 +34,7 @@ pub fn remarks(request: &Request, line: &CompileLine, target: &Target) -> Result
             "-Rpass-missed=.",
             "-Rpass-analysis=.",
         ],
-        Family::Gcc => &["-c", "-g", "-fopt-info-optimized-missed"],
+        Family::Gcc => &["-c", "-g", "-fno-lto", "-fopt-info-optimized-missed"],
         Family::Rustc => &["--emit=obj", "-Cdebuginfo=1", "-Ccodegen-units=1", "-Cremark=all"],
         Family::Llc => return Ok(Vec::new()),
     };
@@ -41,7 +43,7 @@ pub fn remarks(request: &Request, line: &CompileLine, target: &Target) -> Result
         source::normalize(file).rsplit('/').next() == source::normalize(&target.file).rsplit('/').next()
             && number.parse().is_ok_and(|number| (target.line..=target.last_line()).contains(&number))
     };
-    for source in &target.homes(request.sources) {
+    for source in sources {
         let said = compile(line, flags, source, &scratch.path().join("object"))?.stderr.text()?;
         for found in said.lines().filter_map(|said| REMARK.captures(said)) {
             let kind = found.get(3).map_or("", |kind| kind.as_str());
@@ -58,14 +60,19 @@ pub fn remarks(request: &Request, line: &CompileLine, target: &Target) -> Result
 }
 
 /// The function's IR as files for a bug report: each one's name, less the side, and its text.
-pub fn function_ir(request: &Request, line: &CompileLine, target: &Target) -> Result<Vec<(String, String)>> {
+pub fn function_ir(
+    request: &Request,
+    line: &CompileLine,
+    sources: &[PathBuf],
+    target: &Target,
+) -> Result<Vec<(String, String)>> {
     let scratch = Scratch::new()?;
     let output = scratch.path().join("output");
     let text = |flags: &[&str], source: &Path| -> Result<String> {
         compile(line, flags, source, &output)?;
         Ok(String::from_utf8_lossy(&std::fs::read(&output)?).into())
     };
-    for source in &target.homes(request.sources) {
+    for source in sources {
         let (optimized, unoptimized): (&[&str], &[&str]) = match line.family()? {
             Family::Clang => {
                 (&["-S", "-emit-llvm", "-Qunused-arguments"], &["-Xclang", "-disable-llvm-passes"])
@@ -74,7 +81,9 @@ pub fn function_ir(request: &Request, line: &CompileLine, target: &Target) -> Re
             Family::Llc => continue,
             Family::Gcc => match gimple(line, source, target, scratch.path())? {
                 Some(gimple) => {
-                    return Ok(vec![(".gimple".into(), gimple), (".i".into(), text(&["-E"], source)?)]);
+                    // gfortran preprocesses only when asked to.
+                    let whole = text(&["-E", "-P"], source).or_else(|_| crate::text::read(source))?;
+                    return Ok(vec![(".gimple".into(), gimple), (".i".into(), whole)]);
                 }
                 None => continue,
             },
@@ -85,7 +94,11 @@ pub fn function_ir(request: &Request, line: &CompileLine, target: &Target) -> Re
                 |whole: &str| extract(request, line, symbol, &output).unwrap_or_else(|| whole.into());
             let last = extract(&module);
             let first = extract(&text(&[optimized, unoptimized].concat(), source)?);
-            return Ok(vec![(".ll".into(), last), ("-unoptimized.ll".into(), first)]);
+            let mut files = vec![(".ll".into(), last), ("-unoptimized.ll".into(), first)];
+            if line.family()? == Family::Clang && !module::is_ir(source) {
+                files.push((".i".into(), text(&["-E", "-P", "-Qunused-arguments"], source)?));
+            }
+            return Ok(files);
         }
     }
     Ok(Vec::new())
@@ -104,17 +117,24 @@ fn gimple(line: &CompileLine, source: &Path, target: &Target, folder: &Path) -> 
     std::fs::write(&dump, "")?;
     compile(
         line,
-        &["-c", &format!("-fdump-tree-optimized={}", dump.display())],
+        &["-c", "-fno-lto", &format!("-fdump-tree-optimized={}", dump.display())],
         source,
         &folder.join("object"),
     )?;
-    let dumped = String::from_utf8_lossy(&std::fs::read(dump)?).into_owned();
-    let is_it = |text: &&str| {
-        let symbol =
-            text.lines().next().and_then(|head| head.split(", funcdef_no").next()?.rsplit_once(" ("));
-        symbol.is_some_and(|(_, symbol)| crate::binary::display_name(symbol) == target.function)
-    };
-    Ok(dumped.split(";; Function ").find(is_it).map(|text| format!(";; Function {text}")))
+    Ok(gcc::function_in(&crate::text::read(&dump)?, &target.function))
+}
+
+/// Each run of a pass on the loop's function, under a side's `line`.
+pub fn runs(judge: &Judge, line: &CompileLine, pass: &str) -> Result<Vec<Run>> {
+    let switchboard = judge.switchboard(line)?;
+    let runs: Result<Vec<_>> = judge
+        .workshop
+        .unit(line)?
+        .1
+        .iter()
+        .map(|source| switchboard.runs(pass, source, &judge.target.functions))
+        .collect();
+    Ok(runs?.into_iter().flatten().collect())
 }
 
 fn compile(line: &CompileLine, flags: &[&str], source: &Path, output: &Path) -> Result<Finished> {

@@ -1,17 +1,17 @@
 //! Finds the flags that make the loop slow.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::changes::{Change, Differences};
 use super::judge::{Judge, is_fast, is_slow};
 use super::search::smallest;
-use crate::toolchain::{CompileLine, Family, Scratch, process};
+use super::{Answer, Remedy};
+use crate::passes::switchboard::gcc::settings;
+use crate::toolchain::{CompileLine, Family, process};
 
 /// The fewest differences that make `fast` as slow as `slow`, which has the same compiler.
-pub fn written(judge: &Judge, fast: &CompileLine, slow: &CompileLine) -> Result<Vec<Change>> {
+pub fn written(judge: &Judge, fast: &CompileLine, slow: &CompileLine) -> Result<Answer> {
     let differences = Differences::between(&fast.parsed(), &slow.parsed());
     let line = |chosen: &[usize]| slow.with_flags(differences.applying(chosen));
     let works = |sets: &[Vec<usize>]| {
@@ -22,7 +22,7 @@ pub fn written(judge: &Judge, fast: &CompileLine, slow: &CompileLine) -> Result<
     if !others.is_empty() && works(std::slice::from_ref(&others))[0] {
         judge.note(format!("The other differences are also enough: `{}` is slow.", line(&others)));
     }
-    let mut changes = Vec::new();
+    let (mut changes, mut cures) = (Vec::new(), Vec::new());
     for &at in &chosen {
         let change = &differences.changes[at];
         let mut parts = None;
@@ -37,9 +37,18 @@ pub fn written(judge: &Judge, fast: &CompileLine, slow: &CompileLine) -> Result<
                 ));
             }
         }
-        changes.extend(parts.unwrap_or_else(|| vec![change.clone()]));
+        cures.extend(parts.as_ref().map(|parts| slow.plus(&parts.undoing)));
+        changes.extend(parts.map_or_else(|| vec![change.clone()], |parts| parts.changes));
     }
-    Ok(changes)
+    cures.extend([line(&others), fast.clone()]);
+    Ok(Answer { remedy: Remedy::first_of(judge, slow, &cures), ..Answer::from_changes(changes) })
+}
+
+/// Settings that neither line spells out.
+pub struct Implied {
+    pub changes: Vec<Change>,
+    /// The flags that give them the fast side's values.
+    pub undoing: Vec<String>,
 }
 
 /// The fewest of GCC's default settings that account for the difference between a fast and a slow line.
@@ -47,8 +56,9 @@ pub fn written(judge: &Judge, fast: &CompileLine, slow: &CompileLine) -> Result<
 ///
 /// Giving one line the other's settings may work in only one direction, because GCC also tests the level
 /// itself: `-O2 -fpeel-loops` unrolls as `-O3` does, but `-O3 -fno-peel-loops` still unrolls.
-pub fn implied(judge: &Judge, lines: [&CompileLine; 2], sources: [&str; 2]) -> Result<Option<Vec<Change>>> {
-    let [fast, slow] = [settings(lines[0])?, settings(lines[1])?];
+pub fn implied(judge: &Judge, lines: [&CompileLine; 2], sources: [&str; 2]) -> Result<Option<Implied>> {
+    let [fast, slow] =
+        [settings(&judge.workshop.unit(lines[0])?.0)?, settings(&judge.workshop.unit(lines[1])?.0)?];
     let both = fast.iter().filter_map(|(name, flag)| Some([flag, slow.get(name)?]));
     let differing: Vec<_> = both.filter(|[fast, slow]| fast != slow).collect();
     let enabled = |side: usize| differing.iter().filter(|flags| !is_off(flags[side])).count();
@@ -70,12 +80,13 @@ pub fn implied(judge: &Judge, lines: [&CompileLine; 2], sources: [&str; 2]) -> R
             Change { old, new, implied_by: Some(sources[haver].into()), name: flags[haver].clone() }
         };
         let chosen = smallest(usable.len(), &works);
-        let undone = lines[1].plus(chosen.iter().map(|&at| usable[at][0]));
+        let undoing: Vec<_> = chosen.iter().map(|&at| usable[at][0].clone()).collect();
+        let undone = lines[1].plus(&undoing);
         if donor == 1 && is_slow(judge.lines([undone.clone()].into_iter())[0]) {
             judge
                 .note(format!("That is enough to slow the old line, but not all: `{undone}` is still slow."));
         }
-        return Ok(Some(chosen.into_iter().map(change).collect()));
+        return Ok(Some(Implied { changes: chosen.into_iter().map(change).collect(), undoing }));
     }
     Ok(None)
 }
@@ -89,43 +100,4 @@ fn accepts(line: &CompileLine, flag: &str) -> bool {
     let mut command = line.with_flags([flag, "-fsyntax-only", "-x", "c", "-"]).command();
     let said = process::output(&mut command, line.timeout()).and_then(|finished| finished.stderr.text());
     said.is_ok_and(|said| said.is_empty())
-}
-
-/// For each of GCC's optimization settings, the flag that gives it the value that it has under `line`.
-fn settings(line: &CompileLine) -> Result<BTreeMap<String, String>> {
-    let mut command = line.without_outputs().plus(["-Q", "--help=optimizers", "--help=params"]).command();
-    // GCC compiles a dummy file for this, and flags such as `-gsplit-dwarf` write files beside its object.
-    let scratch = Scratch::new()?;
-    command.arg("-dumpdir").arg(scratch.path().join(""));
-    let listed = process::output(command.env("LC_ALL", "C"), line.timeout())?.stdout.text()?;
-    Ok(listed.lines().filter_map(setting).collect())
-}
-
-fn setting(row: &str) -> Option<(String, String)> {
-    let [option, value] = row.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-    match (option.rsplit_once('='), value) {
-        (None, "[enabled]") => Some((option.into(), option.into())),
-        (None, "[disabled]") => Some((option.into(), format!("-fno-{}", option.strip_prefix("-f")?))),
-        (Some((name, _)), _) if !value.starts_with('[') => {
-            Some((format!("{name}="), format!("{name}={value}")))
-        }
-        _ => None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rows_of_help_become_flags() {
-        let flag = |row| setting(row).map(|found| found.1);
-        assert_eq!(flag("  -fpeel-loops   \t[disabled]").unwrap(), "-fno-peel-loops");
-        assert_eq!(flag("  -fvect-cost-model=[unlimited|cheap] \tcheap").unwrap(), "-fvect-cost-model=cheap");
-        assert_eq!(
-            flag("  --param=inline-min-speedup=<0,100> \t15").unwrap(),
-            "--param=inline-min-speedup=15"
-        );
-        assert_eq!(flag("  -fira-region=[one|all] \t[default]"), None);
-    }
 }

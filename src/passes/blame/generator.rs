@@ -13,39 +13,9 @@ use super::culprit::{Culprit, Finding, Step, align};
 use super::judge::Judge;
 use super::stages::{Pair, Stages};
 use super::target::{Mnemonics, distance};
-use crate::passes::{Module, blocks, ir, module};
+use crate::passes::switchboard::llvm::OF_THE_GENERATOR;
+use crate::passes::{Module, blocks, ir};
 use crate::toolchain::process;
-
-/// Passes, and the `-mllvm` options that turn them off.
-const SWITCHES: [(&str, &str); 27] = [
-    ("loop-reduce", "-disable-lsr"),
-    ("consthoist", "-disable-constant-hoisting"),
-    ("partially-inline-libcalls", "-disable-partial-libcall-inlining"),
-    ("select-optimize", "-aarch64-select-opt=false"),
-    ("interleaved-access", "-lower-interleaved-accesses=false"),
-    ("codegenprepare", "-disable-cgp"),
-    ("early-tailduplication", "-disable-early-taildup"),
-    ("aarch64-condopt", "-aarch64-enable-condopt=false"),
-    ("aarch64-ccmp", "-aarch64-enable-ccmp=false"),
-    ("early-ifcvt", "-disable-early-ifcvt"),
-    ("machine-combiner", "-x86-machine-combiner=false"),
-    ("machine-combiner", "-aarch64-enable-mcr=false"),
-    ("x86-cmov-conversion", "-x86-cmov-converter=false"),
-    ("early-machinelicm", "-disable-machine-licm"),
-    ("machine-cse", "-disable-machine-cse"),
-    ("machine-sink", "-disable-machine-sink"),
-    ("peephole-opt", "-disable-peephole"),
-    ("x86-optimize-leas", "-disable-x86-lea-opt"),
-    ("x86-avoid-sfb", "-x86-disable-avoid-SFB"),
-    ("machine-scheduler", "-enable-misched=false"),
-    ("machine-cp", "-disable-copyprop"),
-    ("branch-folder", "-disable-branch-fold"),
-    ("tailduplication", "-disable-tail-duplicate"),
-    ("aarch64-ldst-opt", "-aarch64-enable-ldst-opt=false"),
-    ("postmisched", "-enable-post-misched=false"),
-    ("block-placement", "-disable-block-placement"),
-    ("x86-fixup-bw-insts", "-fixup-byte-word-insts=false"),
-];
 
 /// The loop after one pass.
 struct Dump {
@@ -69,12 +39,16 @@ pub fn culprit(judge: &Judge, pair: &Pair) -> Result<Option<Culprit>> {
     let acts = |pass: &str| {
         (1..slow.len()).find(|&at| slow[at].pass == pass && slow[at].loops != slow[at - 1].loops)
     };
-    let removals = SWITCHES
+    let removals = OF_THE_GENERATOR
         .iter()
-        .filter_map(|&(pass, switch)| Some((format!("without {pass}"), (acts(pass)?, switch))));
+        .filter_map(|&(pass, switch, _)| Some((format!("without {pass}"), (acts(pass)?, switch))));
     let removals: Vec<_> = removals.collect();
     let cures = judge.cures(&removals, |(_, switch), _| {
-        Ok(module::recipe(&pair.slow().back_end.plus(["-mllvm", switch]), &modules))
+        judge.workshop.with_modules(
+            &pair.slow().line,
+            &pair.slow().back_end.plus(["-mllvm", switch]),
+            &modules,
+        )
     });
     let (finding, at, old_side_after) = match (cures.first(), parting) {
         (Some((at, _)), _) => (Finding::Removal, *at, None),
@@ -88,6 +62,7 @@ pub fn culprit(judge: &Judge, pair: &Pair) -> Result<Option<Culprit>> {
         run: count(&slow[..=at]),
         runs: count(&slow),
         switch: cures.first().map(|(_, switch)| format!("-mllvm {switch}")),
+        timed: None,
         pipeline_without: None,
         other_cures: cures.iter().skip(1).map(|(at, _)| slow[*at].pass.clone()).collect(),
         parted_after,

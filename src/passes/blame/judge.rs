@@ -1,4 +1,4 @@
-//! Builds trials, and says where each lies between the old side and the new.
+//! Says where each trial lies between the old side and the new.
 //!
 //! A trial's *position* is 0 if its loop is like the old one and 1 if it is like the new one. Costs
 //! and times are placed on a logarithmic scale, so a position is the share of the slowdown that the
@@ -6,8 +6,9 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -15,13 +16,12 @@ use rayon::prelude::*;
 use super::Request;
 use super::measure::Measure;
 use super::target::{Mnemonics, Target, distance};
+use super::timer::Timed;
+use super::trials::{Trial, Workshop};
 use crate::compare::{self, Comparison};
-use crate::loops::Build;
 use crate::native;
-use crate::passes::digest::digest;
-use crate::project::{Need, Project, Sources};
-use crate::toolchain::progress;
-use crate::toolchain::{CompileLine, Scratch};
+use crate::passes::switchboard::{self, Switchboard};
+use crate::toolchain::{CompileLine, Scratch, interrupt, progress};
 
 pub type Position = Option<f64>;
 
@@ -36,46 +36,24 @@ pub fn is_fast(position: Position) -> bool {
 /// Timing is slow, so only this many removals are timed: those whose code is most like the old.
 const TIMED_CURES: usize = 4;
 
-/// One build, read.
-pub struct Trial {
-    pub build: Build,
-    pub program: Option<Project>,
-    code: Project,
-    digest: u64,
-}
-
-impl Trial {
-    /// `recipe` may put files in the folder that it is given.
-    pub fn new(
-        recipe: impl FnOnce(&Path) -> Result<Sources>,
-        options: &native::Options,
-        runs: bool,
-    ) -> Result<Self> {
-        let scratch = Scratch::new()?;
-        let recipe = recipe(scratch.path())?;
-        let code = recipe.build(Need::Code)?;
-        let (build, digest) = (native::read(&code.code, options)?, digest(&code.code)?);
-        let program = runs.then(|| recipe.build(Need::Program)).transpose()?;
-        Ok(Trial { build, program, code, digest })
-    }
-
-    pub fn read(&self, options: &native::Options) -> Result<Build> {
-        native::read(&self.code.code, options)
-    }
+/// What a switch should make of its side.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Goal {
+    Fast,
+    Slow,
 }
 
 pub struct Judge<'a> {
     pub request: &'a Request<'a>,
     pub target: &'a Target,
-    /// What each trial compiles.
-    pub sources: Vec<PathBuf>,
-    options: native::Options,
-    measure: &'a Measure<'a>,
+    pub workshop: Workshop<'a>,
+    measure: &'a Measure,
     old: &'a Trial,
-    /// The loop's instructions on each side.
+    /// The loop's instructions on each side, and each side's key.
     ends: [Mnemonics; 2],
-    /// The positions of code that has been timed.
-    timed: Mutex<HashMap<u64, Position>>,
+    keys: [u64; 2],
+    /// The times of code that has been timed, by its key.
+    timed: Mutex<HashMap<u64, Option<Timed>>>,
     notes: Mutex<Vec<String>>,
 }
 
@@ -88,14 +66,12 @@ impl<'a> Judge<'a> {
         options: native::Options,
     ) -> Self {
         let ends = sides.each_ref().map(|side| target.mnemonics(&side.build));
+        let is_local = options.ignore_placement && (ends[0] != ends[1] || request.timing.is_none());
+        let workshop = Workshop::new(request, target, sides, options, is_local);
         let (timed, notes) = Default::default();
-        // A time or an address depends on the whole program.
-        let is_local = options.ignore_placement
-            && request.timing.is_none()
-            && !request.lines.iter().any(CompileLine::optimizes_at_link);
-        let sources = if is_local { target.homes(request.sources) } else { request.sources.into() };
-        let judge = Judge { request, target, sources, options, measure, old: &sides[0], ends, timed, notes };
-        lock(&judge.timed).extend([(judge.key(&sides[0]), Some(0.0)), (judge.key(&sides[1]), Some(1.0))]);
+        let mut judge =
+            Judge { request, target, workshop, measure, old: &sides[0], ends, keys: [0; 2], timed, notes };
+        judge.keys = sides.each_ref().map(|side| judge.key(side));
         judge
     }
 
@@ -110,20 +86,32 @@ impl<'a> Judge<'a> {
         std::mem::take(&mut lock(&self.notes))
     }
 
-    pub fn lines(&self, lines: impl Iterator<Item = CompileLine>) -> Vec<Position> {
-        let lines: Vec<_> = lines.map(|line| (format!("with `{line}`"), line)).collect();
-        let recipe = |line: &CompileLine, _: &Path| Ok(Sources::new(line.clone(), self.sources.clone()));
-        // Anyone can try a line, so one that is slow by accident must pass neither for the fault nor for its cure.
-        self.place(&lines, recipe, |_, _| None)
+    pub fn has_time(&self) -> bool {
+        !interrupt::requested() && self.request.deadline.is_none_or(|deadline| Instant::now() < deadline)
     }
 
-    /// Each item has a label that completes "The trial…".
+    /// The kinds of the loop's causes.
+    pub fn causes(&self) -> impl Iterator<Item = &str> {
+        self.target.causes.iter().chain(self.request.causes).map(|cause| cause.kind)
+    }
+
+    pub fn switchboard(&self, line: &CompileLine) -> Result<Box<dyn Switchboard>> {
+        switchboard::of(&self.workshop.unit(line)?.0, self.workshop.project(line).optimizes_at_link())
+    }
+
+    pub fn lines(&self, lines: impl Iterator<Item = CompileLine>) -> Vec<Position> {
+        let lines: Vec<_> = lines.map(|line| (format!("with `{line}`"), line)).collect();
+        // Anyone can try a line, so one that is slow by accident must pass neither for the fault nor for its cure.
+        self.place(&lines, |line, _| self.workshop.with_line(line), |_, _| None)
+    }
+
+    /// Each item has a label that completes "The trial…". `build` may put files in the folder that it is given.
     pub fn positions<T: Sync>(
         &self,
         items: &[(String, T)],
-        recipe: impl Fn(&T, &Path) -> Result<Sources> + Sync,
+        build: impl Fn(&T, &Path) -> Result<Trial> + Sync,
     ) -> Vec<Position> {
-        self.place(items, recipe, |trial, label| {
+        self.place(items, build, |trial, label| {
             self.note(format!("The trial {label} is slow for another reason, and was judged by its code."));
             self.likeness(trial)
         })
@@ -133,10 +121,10 @@ impl<'a> Judge<'a> {
     fn place<T: Sync>(
         &self,
         items: &[(String, T)],
-        recipe: impl Fn(&T, &Path) -> Result<Sources> + Sync,
+        build: impl Fn(&T, &Path) -> Result<Trial> + Sync,
         by_accident: impl Fn(&Trial, &str) -> Position,
     ) -> Vec<Position> {
-        let trials = self.build(items, recipe);
+        let trials = self.build(items, build);
         let position = |(trial, (label, _)): (&Option<Trial>, &(String, T))| {
             let trial = trial.as_ref()?;
             let position = self.position(trial, label);
@@ -154,7 +142,11 @@ impl<'a> Judge<'a> {
     fn is_slow_by_accident(&self, trial: &Trial) -> bool {
         matches!(self.measure, Measure::Cost { .. })
             && is_fast(self.likeness(trial))
-            && !self.target.has_chief_cause_in(&self.compare(trial))
+            && !self.has_chief_cause(trial)
+    }
+
+    fn has_chief_cause(&self, trial: &Trial) -> bool {
+        self.target.has_chief_cause_in(&self.compare(trial))
     }
 
     /// The position by the loop's instructions alone.
@@ -173,9 +165,9 @@ impl<'a> Judge<'a> {
     pub fn cures<'t, T: Sync>(
         &self,
         items: &'t [(String, T)],
-        recipe: impl Fn(&T, &Path) -> Result<Sources> + Sync,
+        build: impl Fn(&T, &Path) -> Result<Trial> + Sync,
     ) -> Vec<&'t T> {
-        let trials = self.build(items, recipe);
+        let trials = self.build(items, build);
         let mut built: Vec<_> =
             trials.iter().enumerate().filter_map(|(at, trial)| Some((at, trial.as_ref()?))).collect();
         built.sort_by_cached_key(|(_, trial)| {
@@ -183,58 +175,132 @@ impl<'a> Judge<'a> {
         });
         let limit = lock(&self.timed).len() + TIMED_CURES;
         built.retain(|&(at, trial)| {
-            let is_known = lock(&self.timed).contains_key(&self.key(trial));
-            (is_known || lock(&self.timed).len() < limit) && is_fast(self.position(trial, &items[at].0))
+            let key = self.key(trial);
+            let is_known = self.keys.contains(&key) || lock(&self.timed).contains_key(&key);
+            let is_due =
+                !matches!(self.measure, Measure::Time { .. }) || self.is_promising(trial, Goal::Fast, false);
+            (is_known || is_due && lock(&self.timed).len() < limit)
+                && is_fast(self.position(trial, &items[at].0))
         });
         built.sort_by_key(|&(at, _)| std::cmp::Reverse(at));
         built.into_iter().map(|(at, _)| &items[at].1).collect()
     }
 
+    /// The first of these lines to reach the goal, with its time if a clock is used. A line that the compiler
+    /// refuses is passed over. `are_likely` if there is a reason to try them.
+    pub fn first_to_reach(
+        &self,
+        goal: Goal,
+        lines: &[CompileLine],
+        are_likely: bool,
+    ) -> Option<(usize, Option<Timed>)> {
+        let shown = progress::counting("switching passes off", lines.len());
+        let build = |line| self.workshop.with_line(line).ok();
+        let trials: Vec<_> = lines.par_iter().map(build).inspect(|_| shown.inc(1)).collect();
+        drop(shown);
+        let built = trials.iter().enumerate().filter_map(|(at, trial)| Some((at, trial.as_ref()?)));
+        let mut promising = built.filter(|(_, trial)| self.is_promising(trial, goal, are_likely));
+        promising
+            .find_map(|(at, trial)| Some((at, self.confirm(trial, goal, &format!("with `{}`", lines[at]))?)))
+    }
+
+    /// Whether its code alone makes a trial worth judging. Many things slow a loop, so one that is to show what
+    /// the slow side lacks must be slow in the same way.
+    fn is_promising(&self, trial: &Trial, goal: Goal, is_likely: bool) -> bool {
+        let unchanged = self.keys[usize::from(goal == Goal::Fast)];
+        let has_cause = || !self.target.causes.is_empty() && self.has_chief_cause(trial);
+        self.key(trial) != unchanged
+            && match goal {
+                Goal::Slow => is_slow(self.likeness(trial)) || is_likely && has_cause(),
+                Goal::Fast if !matches!(self.measure, Measure::Time { .. }) => true,
+                Goal::Fast => {
+                    let is_cheap = || {
+                        self.target
+                            .ratio
+                            .filter(|ratio| *ratio > 1.0)
+                            .is_some_and(|ratio| is_fast(self.by_cost(trial, ratio)))
+                    };
+                    self.likeness(trial).is_some_and(|position| position <= 0.5)
+                        || is_cheap()
+                        || is_likely && !has_cause()
+                }
+            }
+    }
+
+    /// `Some` if the line cures the loop, with its time if a clock is used.
+    pub fn confirm_cure(&self, line: &CompileLine) -> Option<Option<Timed>> {
+        let label = format!("with `{line}`");
+        self.confirm(&self.or_note(self.workshop.with_line(line), &label)?, Goal::Fast, &label)
+    }
+
+    /// By the clock, a trial is run even if its loop is that of a side, and its interval must exclude the other side.
+    fn confirm(&self, trial: &Trial, goal: Goal, label: &str) -> Option<Option<Timed>> {
+        let reaches = if goal == Goal::Fast { is_fast } else { is_slow };
+        let Measure::Time { ratio, .. } = self.measure else {
+            return reaches(self.position(trial, label)).then_some(None);
+        };
+        let timed = self.time(trial, label)?;
+        let [low, high] = timed.interval?;
+        let is_sure = if goal == Goal::Fast { high < *ratio } else { low > 1.0 };
+        (is_sure && reaches(Some(timed.ratio.ln() / ratio.ln()))).then_some(Some(timed))
+    }
+
     fn build<T: Sync>(
         &self,
         items: &[(String, T)],
-        recipe: impl Fn(&T, &Path) -> Result<Sources> + Sync,
+        build: impl Fn(&T, &Path) -> Result<Trial> + Sync,
     ) -> Vec<Option<Trial>> {
         let shown = progress::counting("building trials", items.len());
-        let runs = matches!(self.measure, Measure::Time { .. });
-        let build = |(_, item): &(String, T)| Trial::new(|folder| recipe(item, folder), &self.options, runs);
+        let build = |(_, item): &(String, T)| self.has_time().then(|| build(item, Scratch::new()?.path()));
         let built: Vec<_> = items.par_iter().map(build).inspect(|_| shown.inc(1)).collect();
-        built.into_iter().zip(items).map(|(trial, item)| self.or_note(trial, &item.0)).collect()
+        built.into_iter().zip(items).map(|(trial, item)| self.or_note(trial?, &item.0)).collect()
     }
 
     pub fn or_note<T>(&self, outcome: Result<T>, label: &str) -> Option<T> {
         let note = |error: anyhow::Error| {
             let said: Vec<_> = format!("{error:#}").lines().take(3).map(String::from).collect();
-            self.note(format!("The trial {label} failed and was left out: {}", said.join("\n")));
+            if !interrupt::requested() {
+                self.note(format!("The trial {label} failed and was left out: {}", said.join("\n")));
+            }
         };
         outcome.map_err(note).ok()
     }
 
     fn position(&self, trial: &Trial, label: &str) -> Position {
         match self.measure {
-            Measure::Cost { ratio } => {
-                let comparison = self.compare(trial);
-                let position = Some(self.target.ratio_in(&comparison)?.ln() / ratio.ln());
-                position.filter(|_| !is_fast(position) || !self.target.has_slower_inner_loop(&comparison))
-            }
+            Measure::Cost { ratio } => self.by_cost(trial, *ratio),
             Measure::Code => self.likeness(trial),
             Measure::Placement => {
                 let lines = [self.old, trial].map(|side| self.target.cache_lines(&side.build));
                 let is_same_code = self.target.mnemonics(&trial.build) == self.ends[0];
                 is_same_code.then(|| f64::from(lines[1] > lines[0]))
             }
-            Measure::Time { timer, ratio } => {
-                *lock(&self.timed).entry(self.key(trial)).or_insert_with(|| {
-                    Some(self.or_note(timer.ratio([self.old, trial]), label)?.ln() / ratio.ln())
-                })
-            }
+            Measure::Time { ratio, .. } => match self.keys.iter().rposition(|key| *key == self.key(trial)) {
+                Some(side) => Some(side as f64),
+                None => Some(self.time(trial, label)?.ratio.ln() / ratio.ln()),
+            },
         }
+    }
+
+    fn by_cost(&self, trial: &Trial, ratio: f64) -> Position {
+        let comparison = self.compare(trial);
+        let position = Some(self.target.ratio_in(&comparison)?.ln() / ratio.ln());
+        position.filter(|_| !is_fast(position) || !self.target.has_slower_inner_loop(&comparison))
+    }
+
+    fn time(&self, trial: &Trial, label: &str) -> Option<Timed> {
+        let Measure::Time { timer, .. } = self.measure else { return None };
+        let time = || timer.time([self.old.project.clone(), trial.program()?]);
+        lock(&self.timed)
+            .entry(self.key(trial))
+            .or_insert_with(|| self.or_note(self.has_time().then(time)?, label))
+            .clone()
     }
 
     /// Equal for trials that need only one timing between them.
     fn key(&self, trial: &Trial) -> u64 {
         if self.ends[0] == self.ends[1] {
-            return trial.digest;
+            return trial.digest();
         }
         let mut hasher = DefaultHasher::new();
         let loops = trial
@@ -242,7 +308,7 @@ impl<'a> Judge<'a> {
             .loops
             .iter()
             .filter(|found| self.target.sides().any(|side| side.function == found.function));
-        loops.for_each(|found| found.traits.code.as_ref().map(|code| code.hash).hash(&mut hasher));
+        loops.for_each(|found| found.code().map(|code| code.hash).hash(&mut hasher));
         hasher.finish()
     }
 }

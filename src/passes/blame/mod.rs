@@ -2,7 +2,7 @@
 //!
 //! `measure` picks the loop and a yardstick, and `judge` holds trial builds against it. `flags` searches
 //! the differences between two compile lines. For two Clangs, `stages` crosses their parts, and then
-//! `optimizer` or `generator` looks for the pass.
+//! `optimizer` or `generator` looks for the pass. For every compiler, `switches` turns passes off one by one.
 
 mod changes;
 mod culprit;
@@ -12,41 +12,62 @@ mod generator;
 mod judge;
 mod measure;
 mod optimizer;
+mod remedy;
 mod search;
 mod stages;
+mod switches;
 mod target;
+mod timer;
+mod trials;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+pub use super::switchboard::Stage;
 pub use changes::Change;
 pub use culprit::{Culprit, Finding};
-pub use measure::{Measure, Timing};
-pub use stages::{Crossing, Stage};
+pub use measure::Measure;
+pub use remedy::Remedy;
+pub use stages::Crossing;
 pub use target::Target;
+pub use timer::{Timed, Timing};
 
 use self::judge::{Judge, is_fast};
 use self::stages::Pair;
 use super::Opt;
 use super::opt::Version;
-use crate::compare::Location;
-use crate::toolchain::{CompileLine, Family};
+use crate::bench::Outcome;
+use crate::compare::{Cause, Filter, Location};
+use crate::project::Project;
+use crate::toolchain::{CompileLine, Family, find_on_path};
 
 /// Below this ratio of costs, one instruction more or less decides a trial.
 const NARROW: f64 = 1.15;
 
 pub struct Request<'a> {
     /// The old and the new.
+    pub projects: [Arc<Project>; 2],
+    /// Their lines, with the time-out.
     pub lines: [CompileLine; 2],
-    pub sources: &'a [PathBuf],
+    /// What the user called them.
+    pub names: [&'a str; 2],
+    pub has_same_sources: bool,
     pub location: Option<&'a Location>,
+    pub filter: &'a Filter,
+    /// What a run has shown about the loop.
+    pub causes: &'a [Cause],
     /// To be used for the compilers of their versions.
     pub opts: Vec<Opt>,
     pub cpu: Option<String>,
     pub timing: Option<Timing>,
+    /// The two sides' times, if they have been taken.
+    pub times: Option<&'a Outcome>,
+    /// No trial starts after it.
+    pub deadline: Option<Instant>,
     /// For each run of a tool.
     pub timeout: Duration,
     /// Whether to fill `Side::files`.
@@ -54,14 +75,14 @@ pub struct Request<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Blame<'a> {
+pub struct Blame {
     #[serde(flatten)]
     pub answer: Answer,
     #[serde(rename = "loop")]
     pub target: Option<Target>,
     /// `None` if there was nothing to blame.
     #[serde(flatten)]
-    pub measure: Option<Measure<'a>>,
+    pub measure: Option<Measure>,
     pub cpu: Option<String>,
     pub sources: Vec<String>,
     pub old: Side,
@@ -76,6 +97,9 @@ pub struct Answer {
     pub pass: Option<String>,
     /// Why none of the three could be named.
     pub why_none: Option<String>,
+    /// What to do where no pass could be named.
+    pub next_step: Option<String>,
+    pub remedy: Option<Remedy>,
     /// The detail behind `flags`, `stage` and `pass`.
     pub changes: Vec<Change>,
     pub crossings: Vec<Crossing>,
@@ -87,12 +111,14 @@ pub struct Side {
     pub command: String,
     pub version: String,
     pub remarks: Vec<String>,
+    /// The command that compiles the loop's source.
+    pub unit_command: String,
     /// The ends of file names, and their texts.
     #[serde(skip)]
     pub files: Vec<(String, String)>,
 }
 
-pub fn blame<'a>(request: &'a Request, scratch: &Path) -> Result<Blame<'a>> {
+pub fn blame(request: &Request, scratch: &Path) -> Result<Blame> {
     for opt in &request.opts {
         let is_its = |line| Version::of(line).is_ok_and(|version| version.major == opt.version.major);
         ensure!(
@@ -114,7 +140,12 @@ pub fn blame<'a>(request: &'a Request, scratch: &Path) -> Result<Blame<'a>> {
                 );
             }
             let judge = Judge::new(request, target, measure, &sides, options);
-            let answer = search(&judge, scratch)?;
+            let mut answer = search(&judge, scratch)?;
+            answer.next_step = answer.pass.is_none().then(|| next_step(&judge, &answer));
+            if let [_, ..] = &target.other_copies[..] {
+                let copies = target.other_copies.join("; ");
+                judge.note(format!("The loop has other copies, which --function chooses: {copies}"));
+            }
             if matches!(measure, Measure::Cost { ratio } if *ratio < NARROW) {
                 judge.note(
                     "The model's margin is narrow, so a trial can cross it by chance; --bench is surer."
@@ -126,13 +157,21 @@ pub fn blame<'a>(request: &'a Request, scratch: &Path) -> Result<Blame<'a>> {
         }
         _ => Answer { why_none: measure.as_ref().err().cloned(), ..Answer::default() },
     };
-    let [old, new] = request.lines.each_ref().map(|line| side(request, line, target.as_ref(), &mut notes));
+    let [old, new] = [0, 1].map(|at| side(request, at, target.as_ref(), &mut notes));
+    let project = &request.projects[1];
+    let units = match &target {
+        Some(target) if !project.is_list() => target.homes(project, 1),
+        _ => (0..project.units.len()).collect(),
+    };
     Ok(Blame {
         answer,
         target,
         measure: measure.ok(),
         cpu: sides[1].build.cpu.clone(),
-        sources: request.sources.iter().map(|source| source.display().to_string()).collect(),
+        sources: units
+            .iter()
+            .map(|&at| project.original(&project.units[at].path()).display().to_string())
+            .collect(),
         old: old?,
         new: new?,
         notes,
@@ -141,29 +180,73 @@ pub fn blame<'a>(request: &'a Request, scratch: &Path) -> Result<Blame<'a>> {
 
 fn search(judge: &Judge, scratch: &Path) -> Result<Answer> {
     let [old, new] = &judge.request.lines;
-    if old.version()? == new.version()? && old.flags() != new.flags() {
-        return Ok(Answer::from_changes(flags::written(judge, old, new)?));
+    // Two builds of a compiler may share a version.
+    let file =
+        |line: &CompileLine| find_on_path(line.program().as_ref()).and_then(|path| path.canonicalize().ok());
+    let is_one_compiler = old.version()? == new.version()? && file(old) == file(new);
+    if is_one_compiler && old.flags() == new.flags() {
+        return Ok(Answer::none(
+            "Both sides have the same compiler and flags, so their sources make the difference.",
+        ));
+    }
+    if !judge.request.has_same_sources && !is_fast(judge.lines([old.clone()].into_iter())[0]) {
+        return Ok(Answer::none("The new sources are slow with the old compiler and flags too."));
     }
     // Where both differ, the new compiler with the old flags tells which of them is at fault.
     let between = new.with_flags(old.flags());
-    let position =
-        if old.flags() == new.flags() { None } else { judge.lines([between.clone()].into_iter())[0] };
-    if is_fast(position) {
-        judge.note(format!("The change of compiler is not at fault: `{between}` is fast."));
-        return Ok(Answer::from_changes(flags::written(judge, &between, new)?));
-    }
-    let slow = if judge::is_slow(position) { &between } else { new };
-    match (old.family()?, new.family()?) {
-        (Family::Clang, Family::Clang) => cross(judge, &Pair::new(judge, [old, slow], scratch)?),
-        (Family::Gcc, Family::Gcc) => {
-            let names = [old, slow].map(CompileLine::to_string);
-            let changes = flags::implied(judge, [old, slow], [&names[0], &names[1]])?;
-            let none = || Answer::none("No flag whose default differs between the two GCCs accounts for it.");
-            Ok(changes.map_or_else(none, Answer::from_changes))
+    let position = match (is_one_compiler, old.flags() == new.flags()) {
+        (true, _) => Some(0.0),
+        (_, true) => None,
+        _ => judge.lines([between.clone()].into_iter())[0],
+    };
+    let (lines, mut answer) = if is_fast(position) {
+        if !is_one_compiler {
+            judge.note(format!("The change of compiler is not at fault: `{between}` is fast."));
         }
-        _ => Ok(Answer::none(
-            "The compilers make the difference, and only two Clangs can be crossed stage by stage.",
-        )),
+        ([&between, new], flags::written(judge, &between, new)?)
+    } else {
+        let slow = if judge::is_slow(position) { &between } else { new };
+        ([old, slow], compilers(judge, [old, slow], scratch)?)
+    };
+    if let Err(error) = switches::complete(judge, lines, &mut answer) {
+        judge.note(format!("The search for the pass failed: {error:#}"));
+    }
+    Ok(answer)
+}
+
+/// What is particular to a pair of compilers.
+fn compilers(judge: &Judge, [fast, slow]: [&CompileLine; 2], scratch: &Path) -> Result<Answer> {
+    let unexplained = || Answer::none("The compilers make the difference, and no one pass accounts for it.");
+    let is_optimized_at_link = judge.request.projects.iter().any(|project| project.optimizes_at_link());
+    match (fast.family()?, slow.family()?) {
+        (Family::Clang, Family::Clang) if !is_optimized_at_link => {
+            let pair = judge.or_note(Pair::new(judge, [fast, slow], scratch), "that crosses the stages");
+            pair.map_or_else(|| Ok(unexplained()), |pair| cross(judge, &pair))
+        }
+        (Family::Gcc, Family::Gcc) => {
+            let names = [fast, slow].map(CompileLine::to_string);
+            Ok(flags::implied(judge, [fast, slow], [&names[0], &names[1]])?.map_or_else(
+                unexplained,
+                |found| {
+                    let remedy = Remedy::first_of(judge, slow, &[slow.plus(found.undoing)]);
+                    Answer { remedy, ..Answer::from_changes(found.changes) }
+                },
+            ))
+        }
+        _ => Ok(unexplained()),
+    }
+}
+
+fn next_step(judge: &Judge, answer: &Answer) -> String {
+    let Target { file, line, .. } = judge.target;
+    if !judge.has_time() {
+        "The search was cut short; give it a larger --budget.".into()
+    } else if answer.flags.is_some() {
+        "No one pass does the flag's work. --bundle DIR writes both sides' code and IR, to compare.".into()
+    } else if !judge.request.has_same_sources {
+        format!("Read the changes to {file} around line {line}, and to what it calls.")
+    } else {
+        "Compare the two compilers' remarks on the loop. --bundle DIR writes them, with the IR, for a bug report.".into()
     }
 }
 
@@ -205,23 +288,28 @@ impl Answer {
     }
 }
 
-fn side(
-    request: &Request,
-    line: &CompileLine,
-    target: Option<&Target>,
-    notes: &mut Vec<String>,
-) -> Result<Side> {
-    let version = line.version()?.lines().next().unwrap_or_default().into();
-    let mut side = Side { command: line.to_string(), version, remarks: Vec::new(), files: Vec::new() };
-    let Some(target) = target else { return Ok(side) };
+fn side(request: &Request, at: usize, target: Option<&Target>, notes: &mut Vec<String>) -> Result<Side> {
+    let (project, line) = (&request.projects[at], &request.lines[at]);
+    let homes = target.map_or_else(|| vec![0], |target| target.homes(project, at));
+    let (unit, sources) = trials::unit(project, if project.is_list() { &homes } else { &homes[..1] }, line)?;
+    let names: Vec<_> = sources.iter().map(|source| source.to_string_lossy()).collect();
+    let stage = if line.family()? == Family::Rustc { "--emit=obj" } else { "-c" };
+    let mut side = Side {
+        command: request.names[at].into(),
+        version: line.version()?.lines().next().unwrap_or_default().into(),
+        unit_command: project.without_copy(&format!("{unit} {stage} {}", shell_words::join(names))),
+        remarks: Vec::new(),
+        files: Vec::new(),
+    };
+    let Some(target) = target.filter(|_| !crate::toolchain::interrupt::requested()) else { return Ok(side) };
     let mut note =
         |what: &str, error: anyhow::Error| notes.push(format!("`{line}` gave no {what}: {error:#}"));
-    side.remarks =
-        evidence::remarks(request, line, target).map_err(|error| note("remarks", error)).unwrap_or_default();
+    side.remarks = evidence::remarks(&unit, &sources, target)
+        .map_err(|error| note("remarks", error))
+        .unwrap_or_default();
     if request.with_ir {
-        side.files = evidence::function_ir(request, line, target)
-            .map_err(|error| note("IR", error))
-            .unwrap_or_default();
+        let files = evidence::function_ir(request, &unit, &sources, target);
+        side.files = files.map_err(|error| note("IR", error)).unwrap_or_default();
     }
     Ok(side)
 }

@@ -46,6 +46,7 @@ pub fn culprit(judge: &Judge, pair: &Pair, divide: Option<f64>) -> Result<Option
         run: count(&runs[..end]),
         runs: count(&runs),
         switch: None,
+        timed: None,
         pipeline_without: is_removal.then(|| slow.pipeline.without(&[name]).to_string()),
         other_cures: cures.iter().skip(1).map(|pass| pass.to_string()).collect(),
         parted_after: parting.map(|step| step.pass.into()),
@@ -77,7 +78,7 @@ fn cures<K: Copy + Send + Sync>(
         (module::hash(&modules).ok() != Some(whole)).then_some((label, (modules, key)))
     });
     let trials: Vec<_> = trials.collect();
-    let cures = judge.cures(&trials, |(modules, _), _| Ok(slow.recipe(modules)));
+    let cures = judge.cures(&trials, |(modules, _), _| slow.trial(judge, modules));
     Ok(cures.into_iter().map(|(_, key)| *key).collect())
 }
 
@@ -94,11 +95,8 @@ fn parting<'p>(judge: &Judge, pair: &'p Pair, divide: f64) -> Option<Step<'p>> {
                 &older.modules,
                 &folder.join("begun"),
             )?;
-            Ok(newer.recipe(&newer.optimize(
-                &newer.pipeline.keeping(|run| run >= skipped),
-                &begun,
-                folder,
-            )?))
+            newer
+                .trial(judge, &newer.optimize(&newer.pipeline.keeping(|run| run >= skipped), &begun, folder)?)
         });
         Some((positions[0]? < divide) == *newer_is_slow)
     };

@@ -8,20 +8,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
+use super::Stage;
 use super::judge::{Judge, is_fast, is_slow};
+use super::trials::Trial;
 use crate::passes::opt::Version;
 use crate::passes::pipeline::Pipeline;
 use crate::passes::{Module, Opt, Tools, ir, module};
-use crate::project::Sources;
 use crate::toolchain::{CompileLine, process};
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stage {
-    Frontend,
-    Opt,
-    Codegen,
-}
 
 /// One build from crossed stages.
 #[derive(Serialize)]
@@ -41,7 +34,9 @@ pub fn between_optimizers(crossings: &[Crossing]) -> Option<f64> {
 
 /// One compiler, in its stages.
 pub struct Stages {
+    /// The side's line, and the whole one of the loop's unit.
     pub line: CompileLine,
+    unit: CompileLine,
     pub opt: Opt,
     /// What its front end made of the sources.
     pub modules: Vec<Module>,
@@ -61,23 +56,24 @@ impl Stages {
         let major = Version::of(line)?.major;
         let given = opts.find(|opt| opt.version.major == major).cloned();
         let opt = given.map_or_else(|| Opt::matching(line, judge.request.timeout), Ok)?;
-        let tools = Tools { opt, compiler: Some(line.clone()), is_compiler_given: true };
+        let (unit, sources) = judge.workshop.unit(line)?;
+        let tools = Tools { opt, compiler: Some(unit.clone()), is_compiler_given: true };
         std::fs::create_dir_all(&folder)?;
-        let modules = tools.modules(&judge.sources, &folder)?;
-        let (pipeline, back_end) =
-            (pipeline(line, &tools.opt, &modules[0])?, tools.back_end(&judge.sources)?);
-        Ok(Stages { line: line.clone(), opt: tools.opt, modules, pipeline, back_end, folder })
+        let modules = tools.modules(&sources, &folder)?;
+        let (pipeline, back_end) = (pipeline(&unit, &tools.opt, &modules[0])?, tools.back_end(&sources)?);
+        Ok(Stages { line: line.clone(), unit, opt: tools.opt, modules, pipeline, back_end, folder })
     }
 
     /// Runs passes with this compiler's `opt` and options.
     pub fn optimize(&self, pipeline: &Pipeline, modules: &[Module], folder: &Path) -> Result<Vec<Module>> {
         let adopt =
-            |module: &Module| Module { llvm_options: module::llvm_options(&self.line), ..module.clone() };
+            |module: &Module| Module { llvm_options: module::llvm_options(&self.unit), ..module.clone() };
         self.opt.optimize(&pipeline.to_string(), &modules.iter().map(adopt).collect::<Vec<_>>(), folder)
     }
 
-    pub fn recipe(&self, modules: &[Module]) -> Sources {
-        module::recipe(&self.back_end, modules)
+    /// Generates code for optimized modules.
+    pub fn trial(&self, judge: &Judge, modules: &[Module]) -> Result<Trial> {
+        judge.workshop.with_modules(&self.line, &self.back_end, modules)
     }
 
     /// The module that defines a function, and the function's symbol.
@@ -131,10 +127,6 @@ pub struct Pair {
 
 impl Pair {
     pub fn new(judge: &Judge, [fast, slow]: [&CompileLine; 2], scratch: &Path) -> Result<Self> {
-        ensure!(
-            !slow.optimizes_at_link(),
-            "stages cannot be crossed under link-time optimization; leave out -flto"
-        );
         // Of two `opt`s with one version, the first is the old compiler's.
         let opts = &judge.request.opts;
         let (fast, slow) = rayon::join(
@@ -174,7 +166,7 @@ impl Pair {
         let builds =
             builds.map(|stages| (format!("with the stages of {}", versions(stages).join(", ")), stages));
         let positions = judge.positions(&builds, |[front, middle, back], folder| {
-            Ok(back.recipe(&middle.optimize(&middle.pipeline, &front.modules, folder)?))
+            back.trial(judge, &middle.optimize(&middle.pipeline, &front.modules, folder)?)
         });
         let crossing = |((_, stages), position)| {
             let [frontend, opt, codegen] = versions(stages);

@@ -1,14 +1,14 @@
 //! The loop to blame, and how to find it again in each trial.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
 
 use crate::bench::LINE_BYTES;
-use crate::compare::{Cause, Comparison, Location, Row, Verdict};
+use crate::compare::{Cause, Comparison, Filter, Location, Row, Verdict};
 use crate::loops::{Build, Loop, Role};
+use crate::project::Project;
 
 #[derive(Clone, Serialize)]
 pub struct Target {
@@ -20,6 +20,11 @@ pub struct Target {
     pub causes: Vec<Cause>,
     pub old: Option<Loop>,
     pub new: Option<Loop>,
+    /// The other functions that have a copy of the loop.
+    pub other_copies: Vec<String>,
+    /// Those in which a pass may have met it or its inner loops, before or after inlining.
+    #[serde(skip)]
+    pub functions: Vec<String>,
     #[serde(skip)]
     pub ratio: Option<f64>,
     /// The old loop's position in its build.
@@ -35,18 +40,23 @@ impl Target {
     pub fn choose(
         comparison: &Comparison,
         location: Option<&Location>,
+        filter: &Filter,
         function: Option<&str>,
     ) -> Result<Option<Self>> {
-        let mains = comparison.rows.iter().filter(|row| row.subject().line.is_some());
+        let mains =
+            comparison.rows.iter().filter(|row| row.subject().line.is_some() && filter.keeps_row(row));
         let mut rows: Vec<_> = mains.collect();
         let in_function = |row: &Row| function == Some(&row.subject().function) && is_changed(row);
         rows.sort_by_key(|row| (row.subject().role != Role::Main, !in_function(row), suspicion(row)));
         let Some(location) = location else {
-            return Ok(rows.into_iter().find(|row| is_changed(row)).and_then(Target::new));
+            return Ok(rows
+                .into_iter()
+                .find(|row| is_changed(row))
+                .and_then(|row| Target::new(row, comparison)));
         };
         let is_there = |row: &&&Row| row.old.iter().chain(&row.new).any(|side| location.matches(side));
         if let Some(row) = rows.iter().find(is_there) {
-            return Ok(Target::new(row));
+            return Ok(Target::new(row, comparison));
         }
         let in_file = rows.iter().map(|row| row.subject()).filter(|found| location.is_file_of(found));
         let mut lines: Vec<_> = in_file.filter_map(|found| found.line).collect();
@@ -62,9 +72,23 @@ impl Target {
         }
     }
 
-    fn new(row: &Row) -> Option<Self> {
+    fn new(row: &Row, comparison: &Comparison) -> Option<Self> {
         let subject = row.subject();
+        let copies = comparison
+            .new
+            .loops
+            .iter()
+            .filter(|found| (&found.file, found.line) == (&subject.file, subject.line));
+        let others: BTreeSet<_> =
+            copies.map(|found| &found.function).filter(|name| **name != subject.function).collect();
+        let nests = row.old.iter().chain(&row.new).flat_map(|side| {
+            let is_inside = move |at: &usize| side.build.outwards(*at).any(|outer| outer == side.index);
+            (0..side.build.loops.len()).filter(is_inside).map(|at| &side.build.loops[at])
+        });
+        let functions =
+            nests.flat_map(|found| found.inlined.iter().map(|call| &call.callee).chain([&found.function]));
         Some(Target {
+            functions: BTreeSet::from_iter(functions.cloned()).into_iter().collect(),
             file: subject.file.clone()?,
             line: subject.line?,
             function: subject.function.clone(),
@@ -72,6 +96,7 @@ impl Target {
             causes: row.causes.clone(),
             old: row.old.as_deref().cloned(),
             new: row.new.as_deref().cloned(),
+            other_copies: others.into_iter().cloned().collect(),
             ratio: row.ratio(),
             old_index: row.old.as_ref().map(|old| old.index),
         })
@@ -142,15 +167,11 @@ impl Target {
         self.main_loops(build).map(cache_lines).sum()
     }
 
-    /// The sources that it is compiled from, by its file's name or its object's. All, if neither tells.
-    pub fn homes(&self, sources: &[PathBuf]) -> Vec<PathBuf> {
-        let is_home = |source: &&PathBuf| {
-            let object = source.with_extension("o");
-            Path::new(&self.file).file_name() == source.file_name()
-                || self.sides().any(|side| Path::new(&side.origin.path).file_name() == object.file_name())
-        };
-        let homes: Vec<_> = sources.iter().filter(is_home).cloned().collect();
-        if homes.is_empty() { sources.into() } else { homes }
+    /// The units of a side's project that make it.
+    pub fn homes(&self, project: &Project, side: usize) -> Vec<usize> {
+        let own = [&self.old, &self.new][side].as_ref().or(self.sides().next());
+        let file = own.and_then(Loop::source_path).unwrap_or_else(|| self.file.clone());
+        project.homes(own.map_or(&self.function, |own| &own.function), file.as_ref())
     }
 
     /// The last source line of its body.

@@ -70,7 +70,7 @@ impl Folder {
             }
             _ => whole,
         };
-        choice::narrow(project, self.program.as_deref(), need)
+        choice::narrow(Project { need, ..project }, self.program.as_deref(), need)
     }
 
     fn obtain(&self, need: Need, target: Option<&str>) -> Result<Project> {

@@ -130,7 +130,12 @@ impl Shims {
 
     pub fn last_failure(&self, since: usize) -> Option<String> {
         self.log().ok()?.into_iter().skip(since).rev().find_map(|event| match event {
-            Event::Failed(command) => Some(command),
+            // A build system expects some of its own trials to fail.
+            Event::Failed(command)
+                if !["cmTC_", "meson-private", "conftest"].iter().any(|mark| command.contains(mark)) =>
+            {
+                Some(command)
+            }
             _ => None,
         })
     }

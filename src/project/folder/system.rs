@@ -164,7 +164,7 @@ pub fn step(command: &mut Command, shims: &Shims) -> Result<String> {
     }
     // `make` and Cargo pass a compiler's message on to standard error, and Ninja to standard output.
     let said = finished.stderr.excerpt()?;
-    let said = if said.contains("error") { said } else { finished.stdout.excerpt()? + &said };
+    let said = if said.to_lowercase().contains("error") { said } else { finished.stdout.excerpt()? + &said };
     let culprit =
         shims.last_failure(before).map(|failed| format!("\nThe last compiler command to fail: {failed}"));
     bail!(

@@ -3,7 +3,7 @@
 mod figures;
 mod markdown;
 mod page;
-mod sentences;
+pub(super) mod sentences;
 mod tables;
 
 use std::fmt::Write;

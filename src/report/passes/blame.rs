@@ -2,7 +2,9 @@
 
 use super::{Page, outcome};
 use crate::loops::Loop;
-use crate::passes::blame::{Blame, Change, Crossing, Culprit, Finding, Measure, Side, Stage, Target};
+use crate::passes::blame::{
+    Blame, Change, Crossing, Culprit, Finding, Measure, Remedy, Side, Stage, Target, Timed,
+};
 use crate::passes::diff;
 use crate::report::format::{eii, shortened};
 use crate::report::table::Align::{Left, Right};
@@ -13,7 +15,8 @@ const LINES_SHOWN: usize = 60;
 const LONGEST_LINE: usize = 200;
 
 /// Every file that a bundle can have.
-pub const BUNDLE_FILES: [&str; 15] = [
+pub const BUNDLE_FILES: [&str; 16] = [
+    "timings.json",
     "summary.md",
     "commands.txt",
     "old-loop.s",
@@ -85,6 +88,20 @@ pub fn bundle(blame: &Blame) -> Vec<(String, String)> {
     files
 }
 
+/// A bundle, or none, with a report in Markdown at the start of its summary, and the timings behind that.
+pub fn with_timings(
+    files: Option<Vec<(String, String)>>,
+    report: &str,
+    timings: String,
+) -> Vec<(String, String)> {
+    let mut files = files.unwrap_or_else(|| vec![("summary.md".into(), markdown(&[]))]);
+    for (_, summary) in files.iter_mut().filter(|(_, text)| is_bundle_summary(text)) {
+        summary.insert_str(SUMMARY_TITLE.len(), &format!("\n\n{}", report.trim_end()));
+    }
+    files.push(("timings.json".into(), timings));
+    files
+}
+
 pub fn is_bundle_summary(text: &str) -> bool {
     text.starts_with(SUMMARY_TITLE)
 }
@@ -103,8 +120,7 @@ fn markdown(sections: &[Exhibit]) -> String {
 }
 
 fn commands(blame: &Blame) -> String {
-    let sources = shell_words::join(&blame.sources);
-    let side = |name, side: &Side| format!("# {name}: {}\n{} -g -c {sources}\n", side.version, side.command);
+    let side = |name, side: &Side| format!("# {name}: {}\n{}\n", side.version, side.unit_command);
     side("old", &blame.old) + &side("new", &blame.new)
 }
 
@@ -147,7 +163,7 @@ fn situation(blame: &Blame) -> Vec<String> {
     lines
 }
 
-fn conclusions(blame: &Blame) -> Vec<String> {
+pub fn conclusions(blame: &Blame) -> Vec<String> {
     let answer = &blame.answer;
     let mut lines: Vec<_> =
         answer.why_none.iter().cloned().chain(answer.changes.iter().map(change)).collect();
@@ -157,11 +173,34 @@ fn conclusions(blame: &Blame) -> Vec<String> {
         Stage::Codegen => "Stage: code generation".into(),
     }));
     match &answer.culprit {
-        Some(found) => lines.extend(culprit(found, blame.measure.as_ref())),
+        Some(found) => lines.extend(culprit(found, answer.remedy.as_ref(), blame.measure.as_ref())),
         None if answer.stage.is_some() => lines.push("Pass: none was found".into()),
         None => {}
     }
+    lines.extend(answer.remedy.as_ref().map(|found| remedy(found, blame.measure.as_ref())));
+    lines.extend(answer.next_step.as_ref().map(|step| format!("Next: {step}")));
     lines
+}
+
+fn remedy(Remedy { add, remove, timed }: &Remedy, measure: Option<&Measure>) -> String {
+    let parts = [("with", add), ("without", remove)].into_iter().filter(|(_, flags)| !flags.is_empty());
+    let parts: Vec<_> = parts.map(|(word, flags)| format!("{word} {}", flags.join(" "))).collect();
+    let effect = timed.as_ref().map_or_else(|| format!("{} comes back", regained(measure)), time);
+    format!("Remedy: {}, {effect}.", parts.join(" and "))
+}
+
+fn time(Timed { ratio, interval, function }: &Timed) -> String {
+    let interval = interval.map(|[low, high]| format!(" ({low:.2} to {high:.2})")).unwrap_or_default();
+    let subject = if function.is_some() { "the function" } else { "the program" };
+    format!("{subject} takes {ratio:.2} times as long as old{interval}")
+}
+
+fn regained(measure: Option<&Measure>) -> &'static str {
+    match measure {
+        Some(Measure::Code) => "the old code",
+        Some(Measure::Placement) => "the old placement",
+        _ => "the old cost",
+    }
 }
 
 fn change(change: &Change) -> String {
@@ -175,20 +214,31 @@ fn change(change: &Change) -> String {
     format!("Flag: {what}{}", origin.unwrap_or_default())
 }
 
-fn culprit(culprit: &Culprit, measure: Option<&Measure>) -> Vec<String> {
+fn culprit(culprit: &Culprit, remedy: Option<&Remedy>, measure: Option<&Measure>) -> Vec<String> {
     let name = &culprit.name;
-    let what = match measure {
-        Some(Measure::Code) => "the old code",
-        Some(Measure::Placement) => "the old placement",
-        _ => "the old cost",
-    };
+    let what = regained(measure);
     let mut lines = vec![match culprit.finding {
         Finding::Removal => format!("Pass: {name}. Without it, {what} comes back."),
+        Finding::Missing => {
+            let effect = culprit.timed.as_ref().map_or("the loop is like the new one".into(), time);
+            let switch = culprit.switch.as_deref().unwrap_or_default();
+            return vec![
+                format!("Pass: {name}, whose work the new build lacks."),
+                format!("  With {switch} on the old side, {effect}."),
+            ];
+        }
         Finding::Parting => {
             format!("Pass: {name}. No removal brings {what} back; the two histories part after this pass.")
         }
     }];
-    lines.extend(culprit.switch.as_ref().map(|switch| format!("  To turn it off: {switch}")));
+    let is_remedy = |switch: &&String| remedy.is_some_and(|remedy| remedy.add.join(" ") == **switch);
+    lines.extend(
+        culprit
+            .switch
+            .as_ref()
+            .filter(|switch| !is_remedy(switch))
+            .map(|switch| format!("  To turn it off: {switch}")),
+    );
     if !culprit.other_cures.is_empty() {
         lines.push(format!("  So it does without any of: {}", culprit.other_cures.join(", ")));
     }
@@ -203,17 +253,22 @@ fn exhibits(blame: &Blame, is_brief: bool) -> Vec<Exhibit> {
     if !blame.answer.crossings.is_empty() {
         exhibits.push(("The stages, crossed".into(), crossings(&blame.answer.crossings).to_string()));
     }
-    if let Some(Culprit { name, run, runs, before, after, old_side_after, .. }) = &blame.answer.culprit {
+    let culprit = blame.answer.culprit.as_ref().filter(|culprit| culprit.runs > 0);
+    if let Some(Culprit { name, run, runs, before, after, old_side_after, finding, .. }) = culprit {
+        let side = if *finding == Finding::Missing { "old" } else { "new" };
         let pass = if *runs > 1 { format!("{name} (run {run} of {runs})") } else { name.clone() };
         if after == before {
-            exhibits
-                .push((format!("The loop, which {pass} leaves alone in the new compiler"), before.clone()));
+            exhibits.push((
+                format!("The loop, which {pass} leaves alone in the {side} compiler"),
+                before.clone(),
+            ));
         } else if before.lines().count() > LINES_SHOWN && is_brief {
             exhibits
-                .push((format!("What {pass} does to the loop, in the new compiler"), diff(before, after)));
+                .push((format!("What {pass} does to the loop, in the {side} compiler"), diff(before, after)));
         } else {
-            exhibits.push((format!("The loop before {pass}, in the new compiler"), before.clone()));
-            exhibits.push((format!("The loop after {pass}, in the new compiler"), after.clone()));
+            exhibits.push((format!("The loop before {pass}, in the {side} compiler"), before.clone()));
+            let after = if after.is_empty() { "(no loop is left)" } else { after };
+            exhibits.push((format!("The loop after {pass}, in the {side} compiler"), after.into()));
         }
         exhibits.extend(
             old_side_after.clone().map(|text| (format!("The loop after {name}, in the old compiler"), text)),

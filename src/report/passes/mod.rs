@@ -5,7 +5,7 @@ mod blame;
 mod trace;
 
 pub use ablate::ablate;
-pub use blame::{BUNDLE_FILES, blame, bundle, is_bundle_summary};
+pub use blame::{BUNDLE_FILES, blame, bundle, conclusions, is_bundle_summary, with_timings};
 pub use trace::trace;
 
 use super::table::printable;

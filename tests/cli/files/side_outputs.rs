@@ -5,10 +5,15 @@ use crate::support::{Folder, have, stdout};
 
 fn assert_writes_nothing(folder: &Folder, line: &str, sources: &str) {
     let before = folder.files();
-    let (old, new) = (format!("{line} -O"), line);
+    let sides = if line.starts_with("rustc") {
+        ["-O", "-O -Cno-vectorize-loops"]
+    } else {
+        ["-O3", "-O3 -fno-tree-vectorize"]
+    };
+    let [old, new] = sides.map(|flags| format!("{line} {flags}"));
     for command in ["", "passes blame"] {
         let mut run = folder.run(&format!("{command} {sources}"));
-        stdout(run.args(["--old", &old, "--new", new]).env("DEPENDENCIES_OUTPUT", "from-variable.d"));
+        stdout(run.args(["--old", &old, "--new", &new]).env("DEPENDENCIES_OUTPUT", "from-variable.d"));
         assert!(folder.files() == before, "{command} {line}: {:?}", folder.files().keys());
     }
 }
@@ -19,6 +24,7 @@ fn of_c() {
         return;
     }
     let folder = built();
+    folder.write("sum.c", super::SUM.replace(" * s + 1", ""));
     folder.write("flags", "-MD -MF inner.d -Wl,@linker");
     folder.write("linker", "-Map inner.map");
     for line in [
@@ -37,10 +43,9 @@ fn of_fortran_whose_sources_share_modules() {
         return;
     }
     let folder = Folder::new();
-    let sum =
-        "real function total(a)\nreal a(:)\ntotal = 0\ndo i = 1, size(a)\ntotal = total + a(i)\nend do\nend";
+    let sum = "integer function total(a)\ninteger a(:)\ntotal = 0\ndo i = 1, size(a)\ntotal = total + a(i)\nend do\nend";
     folder.write("sums.f90", format!("module sums\ncontains\n{sum} function\nend module\n"));
-    folder.write("main.f90", "use sums\nprint *, total([1.0])\nend\n");
+    folder.write("main.f90", "use sums\nprint *, total([1])\nend\n");
     folder.write("modules/sums.txt", "");
     for line in ["gfortran", "gfortran -J modules"] {
         assert_writes_nothing(&folder, line, "sums.f90 main.f90");
@@ -50,7 +55,7 @@ fn of_fortran_whose_sources_share_modules() {
 #[test]
 fn of_rust() {
     let folder = Folder::new();
-    folder.write("sum.rs", "pub fn sum(a: &[u32]) -> u32 { let mut s = 0; for x in a { s ^= x * s + 1 } s }");
+    folder.write("sum.rs", "pub fn sum(a: &[u32]) -> u32 { let mut s = 0; for x in a { s ^= x } s }");
     assert_writes_nothing(
         &folder,
         "rustc --emit=dep-info=k.d,asm=k.s --out-dir . -C incremental=cache",

@@ -20,11 +20,8 @@ fn one_flag_is_picked_from_many() {
         let old = format!("{gcc} -O3 -DA -ffast-math -fno-plt -Wall");
         let blamed =
             blame(&old, &format!("{gcc} -O3 -fno-common -DB -fomit-frame-pointer"), "either.c dot.c");
-        assert_eq!(
-            [&blamed["flags"], &blamed["stage"], &blamed["pass"]],
-            [&json!(["-ffast-math"]), &json!(null), &json!(null)]
-        );
-        assert_eq!(blamed["loop"]["function"], "dot");
+        assert_eq!([&blamed["flags"], &blamed["loop"]["function"]], [&json!(["-ffast-math"]), &json!("dot")]);
+        assert_eq!(blamed["remedy"]["add"], json!(["-ffast-math"]));
         assert!(has_remark(&blamed["old"], "loop vectorized"), "{}", blamed["old"]);
     }
 }
@@ -59,7 +56,7 @@ fn a_level_of_gcc_is_expanded() {
 fn a_flag_is_blamed_before_an_innocent_compiler() {
     if have(&["clang-16", "clang-19"]) {
         let blamed = blame("clang-16 -O2 -ffast-math", "clang-19 -O2", "dot.c");
-        assert_eq!([&blamed["flags"], &blamed["stage"]], [&json!(["-ffast-math"]), &json!(null)]);
+        assert_eq!([&blamed["flags"], &blamed["pass"]], [&json!(["-ffast-math"]), &json!("loop-vectorize")]);
     }
 }
 
@@ -172,5 +169,54 @@ fn the_flags_of_the_shared_cases_are_found() {
         let new = format!("{} -fno-common", text(&case["slow"]));
         let blamed = blame(text(&case["fast"]), &new, &shell_words::quote(&source.to_string_lossy()));
         assert_eq!(blamed["flags"], json!([flag]), "{name}");
+    }
+}
+
+#[test]
+fn between_two_gccs_a_pass_is_found_that_both_run() {
+    if have(&["g++-11", "g++-12"]) {
+        let blamed = blame("g++-11 -O2", "g++-12 -O2", "--loop ahead.cpp:12 ahead.cpp");
+        assert_eq!([&blamed["pass"], &blamed["remedy"]["add"][0]], ["modref", "-fno-ipa-modref"], "{blamed}");
+    }
+}
+
+#[test]
+fn gccs_dumps_show_the_pass_at_work() {
+    if have(&["gcc-12"]) {
+        let culprit = &blame("gcc-12 -O3 -ffast-math", "gcc-12 -O3", "dot.c")["culprit"];
+        let [before, after] =
+            ["before", "after"].map(|when| text(&culprit[when]).contains("vector(4) float"));
+        assert!(!before && after && text(&culprit["before"]).contains("goto"), "{culprit}");
+    }
+}
+
+#[test]
+fn a_pass_is_found_under_link_time_optimization() {
+    if have(&["clang-16", "clang-19", "ld.lld-19", "gcc-12"]) {
+        let lto = "-O3 -flto -shared -fPIC";
+        let blamed = blame(&format!("gcc-12 {lto} -ffast-math"), &format!("gcc-12 {lto}"), "dot.c");
+        assert_eq!(blamed["pass"], "vect");
+        let [old, new] = [16, 19].map(|major| format!("clang-{major} {lto} --ld-path=ld.lld-19"));
+        let blamed = blame(&old.replace("-flto", ""), &new, "swap.c");
+        assert_eq!(
+            [&blamed["pass"], &blamed["culprit"]["finding"]],
+            ["loop-vectorize", "removal"],
+            "{blamed}"
+        );
+    }
+}
+
+#[test]
+fn a_copy_of_a_loop_can_be_chosen_and_the_others_are_named() {
+    if have(&["g++-12"]) {
+        for (chosen, other) in [("long", "int"), ("int", "long")] {
+            let blamed = blame(
+                "g++-12 -O3",
+                "g++-12 -O3 -fno-tree-vectorize",
+                &format!("--function sum<{chosen}>* copies.cpp"),
+            );
+            assert!(text(&blamed["loop"]["function"]).contains(chosen), "{}", blamed["loop"]["function"]);
+            assert!(blamed["notes"].to_string().contains(&format!("sum<{other}>")), "{}", blamed["notes"]);
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Projects that their own build systems build.
 
+mod blame;
 mod cache;
 mod cargo;
 mod libraries;

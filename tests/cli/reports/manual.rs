@@ -40,7 +40,7 @@ fn every_shell_completes_options_and_commands() {
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn each_commands_first_example_works_in_the_repository() {
     // These take their time from the clock.
-    const TIMED: [&str; 2] = ["bench", "cpu calibrate"];
+    const TIMED: [&str; 3] = ["why", "bench", "cpu calibrate"];
     if !crate::support::have(&["cc", "gcc", "clang-19", "opt-19"]) {
         return;
     }

@@ -1,0 +1,139 @@
+//! Builds variants of the two sides, by compiling only the loop's own units again.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Request;
+use super::target::Target;
+use crate::loops::Build;
+use crate::native;
+use crate::passes::digest::digest;
+use crate::passes::{Module, module};
+use crate::project::Project;
+use crate::toolchain::CompileLine;
+
+/// One build, read.
+pub struct Trial {
+    pub build: Build,
+    pub project: Arc<Project>,
+}
+
+impl Trial {
+    /// `functions` are those to read, if not all.
+    pub fn read(
+        project: Arc<Project>,
+        options: &native::Options,
+        functions: Option<&BTreeSet<String>>,
+    ) -> Result<Self> {
+        let build = native::read_chosen(&project.code, options, &|_, function| {
+            functions.is_none_or(|names| names.contains(&function.name))
+        })?;
+        Ok(Trial { build, project })
+    }
+
+    pub fn program(&self) -> Result<Arc<Project>> {
+        Ok(Arc::new((*self.project).clone().finished()?))
+    }
+
+    /// Equal for equal code and data.
+    pub fn digest(&self) -> u64 {
+        digest(&self.project.code).unwrap_or_else(|_| rand::random())
+    }
+}
+
+pub struct Workshop<'a> {
+    request: &'a Request<'a>,
+    /// For each side, the units that make the loop.
+    homes: [Vec<usize>; 2],
+    options: native::Options,
+    /// Those in which the loop may turn up.
+    functions: BTreeSet<String>,
+    /// Whether objects alone would not show what is in question.
+    links: bool,
+}
+
+impl<'a> Workshop<'a> {
+    /// `is_local` if the loop's own instructions are what differs.
+    pub fn new(
+        request: &'a Request,
+        target: &Target,
+        sides: &[Trial; 2],
+        options: native::Options,
+        is_local: bool,
+    ) -> Self {
+        let links = !is_local || request.projects.iter().any(|project| project.optimizes_at_link());
+        let homes = [0, 1].map(|side| {
+            let project = &request.projects[side];
+            match project.is_list() && (links || request.timing.is_some()) {
+                true => (0..project.units.len()).collect(),
+                false => target.homes(project, side),
+            }
+        });
+        let loops = sides.iter().flat_map(|side| &side.build.loops);
+        let near = loops.filter(|found| target.sides().any(|own| own.file == found.file));
+        Workshop {
+            request,
+            homes,
+            options,
+            functions: near.map(|found| found.function.clone()).collect(),
+            links,
+        }
+    }
+
+    /// The side whose other units a trial with this line keeps.
+    fn base(&self, line: &CompileLine) -> usize {
+        let [old, new] = &self.request.lines;
+        let is_old = line.words().starts_with(old.words()) && !line.words().starts_with(new.words());
+        usize::from(!(self.request.has_same_sources && (is_old || line.program() != new.program())))
+    }
+
+    pub fn with_line(&self, line: &CompileLine) -> Result<Trial> {
+        let base = self.base(line);
+        let project = &self.request.projects[base];
+        if line.words() == project.line().words() {
+            return Trial::read(project.clone(), &self.options, Some(&self.functions));
+        }
+        self.read(project.rebuilt(&self.homes[base], line)?)
+    }
+
+    /// With optimized IR in place of the sources of [`Workshop::unit`] for `line`.
+    pub fn with_modules(
+        &self,
+        line: &CompileLine,
+        back_end: &CompileLine,
+        modules: &[Module],
+    ) -> Result<Trial> {
+        let base = self.base(line);
+        let objects = module::recipe(back_end, modules).compile()?;
+        self.read(self.request.projects[base].with_code_of(self.alike(base), objects))
+    }
+
+    fn read(&self, project: Project) -> Result<Trial> {
+        let project = if self.links { project.finished()? } else { project };
+        Trial::read(Arc::new(project), &self.options, Some(&self.functions))
+    }
+
+    /// The homes that share a compile line.
+    fn alike(&self, side: usize) -> &[usize] {
+        let homes = &self.homes[side];
+        if self.request.projects[side].is_list() { homes } else { &homes[..1] }
+    }
+
+    /// The whole line that compiles the loop, where `line` is the side's, and the sources that it is for.
+    pub fn unit(&self, line: &CompileLine) -> Result<(CompileLine, Vec<PathBuf>)> {
+        let base = self.base(line);
+        unit(&self.request.projects[base], self.alike(base), line)
+    }
+
+    pub fn project(&self, line: &CompileLine) -> &Project {
+        &self.request.projects[self.base(line)]
+    }
+}
+
+pub fn unit(project: &Project, homes: &[usize], line: &CompileLine) -> Result<(CompileLine, Vec<PathBuf>)> {
+    let sources = homes.iter().map(|&at| project.units[at].path()).collect();
+    Ok((project.line_of(homes[0], line)?, sources))
+}

@@ -1,0 +1,242 @@
+//! GCC and gfortran. `-fdump-passes` lists the passes, and `-fdisable-…` drops any. Both reach the link under LTO.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Run, Stage, Switch, Switchboard};
+use crate::passes::module;
+use crate::toolchain::{CompileLine, Scratch, flags, process};
+
+/// The passes that most often matter: the documented flag that drops each, if any, and the causes that it bears on.
+#[rustfmt::skip]
+const USUAL: [(&str, &str, &[&str]); 30] = [
+    ("slp", "-fno-tree-slp-vectorize", &["vectorization", "store_forwarding", "shuffles"]),
+    ("vect", "-fno-tree-loop-vectorize", &["vectorization", "gather", "shuffles", "short_trips", "run_time_check_fails"]),
+    ("linterchange", "-fno-loop-interchange", &["nest", "stride", "cache_misses"]),
+    ("cunroll", "", &["unrolling", "fully_unrolled", "inner_loops", "register_pressure"]),
+    ("cunrolli", "", &["unrolling", "fully_unrolled", "inner_loops", "register_pressure", "vectorization"]),
+    ("inline", "-fno-inline", &["call", "calls_replace_code", "recursion", "register_pressure"]),
+    ("ldist", "-fno-tree-loop-distribute-patterns", &["call", "library_call"]),
+    ("tracer", "-fno-tracer", &["branch", "misprediction", "misprediction_risk"]),
+    ("split-paths", "-fno-split-paths", &["branch", "misprediction", "misprediction_risk"]),
+    ("ce", "-fno-if-conversion -fno-if-conversion2", &["branch", "misprediction", "misprediction_risk", "dependency"]),
+    ("phiopt", "-fno-ssa-phiopt", &["branch", "misprediction", "misprediction_risk"]),
+    ("modref", "-fno-ipa-modref", &["prefetch", "cache_misses"]),
+    ("compgotos", "", &["dispatch", "misprediction", "misprediction_risk"]),
+    ("unswitch", "-fno-unswitch-loops", &["branch", "version"]),
+    ("unrolljam", "-fno-loop-unroll-and-jam", &["nest", "unrolling"]),
+    ("loop2_unroll", "-fno-unroll-loops", &["unrolling"]),
+    ("lim", "-fno-tree-loop-im", &["register_pressure", "memory_dependency"]),
+    ("pre", "-fno-tree-pre", &["register_pressure", "vectorization"]),
+    ("ivopts", "-fno-ivopts", &["register_pressure", "instructions"]),
+    ("reassoc", "-fno-tree-reassoc", &["dependency"]),
+    ("widening_mul", "-ffp-contract=off", &["dependency"]),
+    ("pcom", "-fno-predictive-commoning", &["register_pressure"]),
+    ("sink", "-fno-tree-sink", &["branch"]),
+    ("threadfull", "-fno-thread-jumps", &["branch"]),
+    ("dom", "-fno-tree-dominator-opts", &["branch"]),
+    ("ch", "-fno-tree-ch", &[]),
+    ("store-merging", "-fno-store-merging", &["store_forwarding"]),
+    ("stv", "-mno-stv", &["dependency"]),
+    ("bbro", "-fno-reorder-blocks", &["branch"]),
+    ("sched", "-fno-schedule-insns -fno-schedule-insns2", &[]),
+];
+
+/// They hold other passes, or keep books for them.
+#[rustfmt::skip]
+const SCAFFOLDS: [&str; 14] = [
+    "loop", "loopinit", "loopdone", "loop2_init", "loop2_done", "fix_loops", "no_loop", "early_optimizations", "crited",
+    "ipa_oacc_kernels", "ealias", "alias", "dfinit", "postreload",
+];
+
+pub struct Gcc {
+    pub line: CompileLine,
+}
+
+impl Gcc {
+    /// The runs that are switched on, in order, by names such as `tree-fre3`.
+    fn running(&self, more: &[&str]) -> Result<Vec<String>> {
+        let scratch = Scratch::new()?;
+        let source = scratch.path().join("probe.c");
+        std::fs::write(&source, "int probe(void) { return 0; }\n")?;
+        let mut own = self.line.parsed();
+        own.retain(|flag| ["-O", "-f", "-m", "--param"].iter().any(|start| flag.first().starts_with(start)));
+        let line = self
+            .line
+            .with_flags(flags::words(own))
+            .plus(["-fno-lto", "-w", "-S", "-fdump-passes"])
+            .plus(more.iter().copied());
+        let listed = module::compile(&line, &source, &scratch.path().join("probe.s"))?.stderr.text()?;
+        Ok(switched_on(&listed))
+    }
+
+    /// Each enabled optimization flag, turned off.
+    fn negated_flags(&self) -> Result<Vec<String>> {
+        let settings = settings(&self.line)?.into_values();
+        let is_on = |flag: &String| !flag.starts_with("-fno-") && !flag.contains('=');
+        Ok(settings
+            .filter(is_on)
+            .filter_map(|flag| Some(format!("-fno-{}", flag.strip_prefix("-f")?)))
+            .collect())
+    }
+}
+
+impl Switchboard for Gcc {
+    fn switches(&self) -> Result<Vec<Switch>> {
+        let (running, required) = (self.running(&[])?, self.running(&["-O0"])?);
+        let mut runs = BTreeMap::<&str, Vec<&String>>::new();
+        running.iter().for_each(|run| runs.entry(pass_of(run)).or_default().push(run));
+        let switch = |pass: &str, flags: Vec<String>| {
+            let is_late = runs.get(pass).is_some_and(|runs| runs.iter().all(|run| run.starts_with("rtl-")));
+            Switch {
+                pass: runs.contains_key(pass).then(|| pass.into()),
+                stage: if is_late { Stage::Codegen } else { Stage::Opt },
+                flags,
+                causes: None,
+            }
+        };
+        let disabling = |pass: &str| runs[pass].iter().map(|run| format!("-fdisable-{run}")).collect();
+        let mut switches = Vec::new();
+        for (pass, flags, causes) in USUAL.into_iter().filter(|(pass, ..)| runs.contains_key(pass)) {
+            let flags =
+                if flags.is_empty() { disabling(pass) } else { flags.split(' ').map(String::from).collect() };
+            switches.push(Switch { causes: Some(causes), ..switch(pass, flags) });
+        }
+        // Either of the two unrolls what the other leaves.
+        let unrollers =
+            switches.iter().filter(|switch| matches!(switch.pass.as_deref(), Some("cunroll" | "cunrolli")));
+        let both = unrollers
+            .cloned()
+            .reduce(|first, second| Switch { flags: [first.flags, second.flags].concat(), ..first });
+        switches.extend(both);
+        for flag in self.negated_flags()? {
+            let pass =
+                flag.trim_start_matches("-fno-").trim_start_matches("tree-").trim_start_matches("ipa-");
+            switches.push(switch(pass, vec![flag.clone()]));
+        }
+        let is_optional = |pass: &&&str| {
+            !SCAFFOLDS.contains(*pass) && !runs[**pass].iter().any(|run| required.contains(run))
+        };
+        switches.extend(runs.keys().filter(is_optional).map(|pass| switch(pass, disabling(pass))));
+        let mut seen = std::collections::HashSet::new();
+        switches.retain(|switch| seen.insert(switch.flags.clone()));
+        Ok(switches)
+    }
+
+    fn runs(&self, pass: &str, source: &Path, functions: &[String]) -> Result<Vec<Run>> {
+        let scratch = Scratch::new()?;
+        let running = self.running(&[])?;
+        // A dump shows the end of a run, so its start is in the dump of a run just before it.
+        let places: Vec<_> = (0..running.len()).filter(|&at| pass_of(&running[at]) == pass).collect();
+        let window = |at: usize| &running[at.saturating_sub(3)..=at];
+        let file = |run: &String| scratch.path().join(run);
+        let dumps = places.iter().flat_map(|&at| window(at)).map(|run| {
+            format!(
+                "-fdump-{run}{}={}",
+                if run.starts_with("rtl-") { "-slim" } else { "" },
+                file(run).display()
+            )
+        });
+        let line = self.line.confined(source, scratch.path()).plus(["-fno-lto", "-g0", "-c"]).plus(dumps);
+        module::compile(&line, source, &scratch.path().join("object"))?;
+        let run = |(&at, name): (&usize, &String)| {
+            let text = |run: &String| function_in(&crate::text::read(&file(run)).ok()?, name).map(body);
+            let (own, earlier) = window(at).split_last()?;
+            Some(Run { before: earlier.iter().rev().find_map(text)?, after: text(own)? })
+        };
+        Ok(places
+            .iter()
+            .flat_map(|at| functions.iter().map(move |name| (at, name)))
+            .filter_map(run)
+            .collect())
+    }
+}
+
+/// The rows of `-fdump-passes` that are on, with all the rows that they are indented under.
+fn switched_on(listed: &str) -> Vec<String> {
+    let mut off_from = None;
+    let row = |row: &str| {
+        let (name, state) = row.rsplit_once(':')?;
+        let depth = name.len() - name.trim_start().len();
+        off_from = off_from.filter(|outer| depth > *outer);
+        let is_on = state.trim().starts_with("ON") && !state.contains("FORCED_OFF");
+        // The loop passes are gated on a function's having loops, which the probe has not.
+        if !is_on && !matches!(name.trim(), "tree-loop" | "rtl-loop2" | "rtl-postreload" | "*all-postreload")
+        {
+            off_from = off_from.or(Some(depth));
+        }
+        (is_on && off_from.is_none() && !name.trim().contains([' ', '*'])).then(|| name.trim().to_string())
+    };
+    listed.lines().filter_map(row).collect()
+}
+
+/// `fre` for `tree-fre3`.
+fn pass_of(run: &str) -> &str {
+    run.split_once('-').map_or(run, |parts| parts.1).trim_end_matches(|c: char| c.is_ascii_digit())
+}
+
+/// The part of a dump on the function that reports call `name`.
+pub fn function_in(dump: &str, name: &str) -> Option<String> {
+    let is_it = |text: &&str| {
+        let symbol =
+            text.lines().next().and_then(|head| head.split(", funcdef_no").next()?.rsplit_once(" ("));
+        symbol.is_some_and(|(_, symbol)| crate::binary::display_name(symbol) == name)
+    };
+    dump.split(";; Function ").filter(is_it).last().map(|text| format!(";; Function {text}"))
+}
+
+/// A dump without the pass's own log, which precedes the code.
+fn body(dump: String) -> String {
+    let code = dump.rfind("\n{\n").map_or(&*dump, |start| &dump[start + 1..]);
+    code.lines()
+        .filter(|line| !line.is_empty() && !line.starts_with(";;"))
+        .map(|line| format!("{line}\n"))
+        .collect()
+}
+
+/// For each of GCC's optimization settings, the flag that gives it the value that it has under `line`.
+pub fn settings(line: &CompileLine) -> Result<BTreeMap<String, String>> {
+    let mut command = line.without_outputs().plus(["-Q", "--help=optimizers", "--help=params"]).command();
+    // GCC compiles a dummy file for this, and flags such as `-gsplit-dwarf` write files beside its object.
+    let scratch = Scratch::new()?;
+    command.arg("-dumpdir").arg(scratch.path().join(""));
+    let listed = process::output(command.env("LC_ALL", "C"), line.timeout())?.stdout.text()?;
+    Ok(listed.lines().filter_map(setting).collect())
+}
+
+fn setting(row: &str) -> Option<(String, String)> {
+    let [option, value] = row.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+    match (option.rsplit_once('='), value) {
+        (None, "[enabled]") => Some((option.into(), option.into())),
+        (None, "[disabled]") => Some((option.into(), format!("-fno-{}", option.strip_prefix("-f")?))),
+        (Some((name, _)), _) if !value.starts_with('[') => {
+            Some((format!("{name}="), format!("{name}={value}")))
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pass_under_one_that_is_off_does_not_run() {
+        let listed = "   ipa-oacc  :  OFF\n      tree-ch1  :  ON\n   *all  :  ON\n      tree-ch2  :  ON\n      tree-vect :  OFF\n";
+        assert_eq!(switched_on(listed), ["tree-ch2"]);
+    }
+
+    #[test]
+    fn rows_of_help_become_flags() {
+        let flag = |row| setting(row).map(|found| found.1);
+        assert_eq!(flag("  -fpeel-loops   \t[disabled]").unwrap(), "-fno-peel-loops");
+        assert_eq!(flag("  -fvect-cost-model=[unlimited|cheap] \tcheap").unwrap(), "-fvect-cost-model=cheap");
+        assert_eq!(
+            flag("  --param=inline-min-speedup=<0,100> \t15").unwrap(),
+            "--param=inline-min-speedup=15"
+        );
+        assert_eq!(flag("  -fira-region=[one|all] \t[default]"), None);
+    }
+}

@@ -1,0 +1,209 @@
+//! Clang, rustc and `llc`, and the linkers under LTO. Each passes LLVM's options on in its own way.
+//!
+//! Before LLVM 21 no option drops any pass by name, but most that matter have one of their own.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::{Run, Stage, Switch, Switchboard};
+use crate::binary::display_name;
+use crate::passes::opt::Version;
+use crate::passes::{ir, module};
+use crate::toolchain::{CompileLine, Family, Scratch, process};
+
+/// A pass, the options that turn it or a part of it off, and the causes that it bears on.
+type Entry = (&'static str, &'static str, &'static [&'static str]);
+
+#[rustfmt::skip]
+const OF_THE_OPTIMIZER: [Entry; 22] = [
+    ("loop-vectorize", "-force-vector-width=1 -force-vector-interleave=1", &["vectorization", "gather", "shuffles", "short_trips", "run_time_check_fails"]),
+    ("slp-vectorizer", "-slp-threshold=99999", &["vectorization", "store_forwarding", "shuffles"]),
+    ("loop-unroll-full", "-unroll-full-max-count=16", &["fully_unrolled", "unrolling", "inner_loops", "register_pressure"]),
+    ("loop-unroll-full", "-unroll-full-max-count=1", &["fully_unrolled", "unrolling", "inner_loops", "register_pressure"]),
+    ("loop-unroll", "-unroll-runtime=false -unroll-allow-partial=false", &["unrolling", "short_trips"]),
+    ("loop-idiom", "-disable-loop-idiom-all", &["call", "library_call"]),
+    ("inline", "-inline-threshold=-99999 -inlinehint-threshold=-99999", &["call", "calls_replace_code", "recursion"]),
+    ("constraint-elimination", "-enable-constraint-elimination=false", &["bounds_checks"]),
+    ("simplifycfg", "-two-entry-phi-node-folding-threshold=0 -phi-node-folding-threshold=0", &["branch", "misprediction", "misprediction_risk"]),
+    ("simplifycfg", "-simplifycfg-sink-common=false -simplifycfg-hoist-common=false", &["branch", "dispatch"]),
+    ("jump-threading", "-jump-threading-threshold=0", &["branch", "misprediction", "misprediction_risk"]),
+    ("simple-loop-unswitch", "-unswitch-threshold=0", &["branch", "version"]),
+    ("licm", "-disable-licm-promotion", &["register_pressure", "memory_dependency"]),
+    ("gvn", "-enable-pre=false -enable-load-pre=false", &["register_pressure", "vectorization"]),
+    ("indvars", "-indvars-widen-indvars=false", &["instructions"]),
+    ("indvars", "-disable-lftr", &["instructions"]),
+    ("loop-rotate", "-rotation-max-header-size=0", &[]),
+    ("loop-unroll", "-unroll-allow-peeling=false", &[]),
+    ("vector-combine", "-disable-vector-combine", &["shuffles"]),
+    ("instcombine", "-instcombine-code-sinking=false", &[]),
+    ("loop-load-elim", "-runtime-check-per-loop-load-elim=0", &["memory_dependency"]),
+    ("dfa-jump-threading", "-enable-dfa-jump-thread=false", &["dispatch"]),
+];
+
+/// In the order in which they run.
+#[rustfmt::skip]
+pub const OF_THE_GENERATOR: [Entry; 27] = [
+    ("loop-reduce", "-disable-lsr", &["instructions", "register_pressure"]),
+    ("consthoist", "-disable-constant-hoisting", &[]),
+    ("partially-inline-libcalls", "-disable-partial-libcall-inlining", &[]),
+    ("select-optimize", "-aarch64-select-opt=false", &[]),
+    ("interleaved-access", "-lower-interleaved-accesses=false", &[]),
+    ("codegenprepare", "-disable-cgp", &["branch"]),
+    ("early-tailduplication", "-disable-early-taildup", &["dispatch"]),
+    ("aarch64-condopt", "-aarch64-enable-condopt=false", &[]),
+    ("aarch64-ccmp", "-aarch64-enable-ccmp=false", &[]),
+    ("early-ifcvt", "-disable-early-ifcvt", &["branch"]),
+    ("machine-combiner", "-x86-machine-combiner=false", &["dependency"]),
+    ("machine-combiner", "-aarch64-enable-mcr=false", &[]),
+    ("x86-cmov-conversion", "-x86-cmov-converter=false", &["branch", "misprediction", "misprediction_risk"]),
+    ("early-machinelicm", "-disable-machine-licm", &["register_pressure"]),
+    ("machine-cse", "-disable-machine-cse", &[]),
+    ("machine-sink", "-disable-machine-sink", &[]),
+    ("peephole-opt", "-disable-peephole", &[]),
+    ("x86-optimize-leas", "-disable-x86-lea-opt", &[]),
+    ("x86-avoid-sfb", "-x86-disable-avoid-SFB", &["store_forwarding"]),
+    ("machine-scheduler", "-enable-misched=false", &["register_pressure"]),
+    ("machine-cp", "-disable-copyprop", &[]),
+    ("branch-folder", "-disable-branch-fold", &["dispatch"]),
+    ("tailduplication", "-disable-tail-duplicate", &["dispatch"]),
+    ("aarch64-ldst-opt", "-aarch64-enable-ldst-opt=false", &[]),
+    ("postmisched", "-enable-post-misched=false", &[]),
+    ("block-placement", "-disable-block-placement", &[]),
+    ("x86-fixup-bw-insts", "-fixup-byte-word-insts=false", &[]),
+];
+
+/// Passes that have a documented flag: Clang's, and rustc's.
+const DOCUMENTED: [(&str, [&str; 2]); 2] = [
+    ("loop-vectorize", ["-fno-vectorize", "-Cno-vectorize-loops"]),
+    ("slp-vectorizer", ["-fno-slp-vectorize", "-Cno-vectorize-slp"]),
+];
+
+/// The first version with `-opt-disable`.
+const DROPS_ANY_PASS: u32 = 22;
+
+pub struct Llvm {
+    pub line: CompileLine,
+    pub family: Family,
+    pub is_optimized_at_link: bool,
+}
+
+impl Llvm {
+    /// The flags that hand these options to LLVM, wherever it runs.
+    fn passing<'a>(&self, options: impl IntoIterator<Item = &'a str>, reaches_link: bool) -> Vec<String> {
+        let flags = |option: &str| match self.family {
+            Family::Rustc => vec![format!("-Cllvm-args={option}")],
+            Family::Llc => vec![option.into()],
+            _ if reaches_link => vec!["-mllvm".into(), option.into(), format!("-Wl,-plugin-opt={option}")],
+            _ => vec!["-mllvm".into(), option.into()],
+        };
+        options.into_iter().flat_map(flags).collect()
+    }
+
+    fn switch(&self, (pass, options, causes): Entry, stage: Stage) -> Switch {
+        // Clang's flags for the vectorizers do not reach the linker's.
+        let documented =
+            DOCUMENTED.iter().find(|(known, _)| *known == pass).and_then(|(_, flags)| match self.family {
+                Family::Rustc => Some(flags[1]),
+                Family::Clang if !self.is_optimized_at_link => Some(flags[0]),
+                _ => None,
+            });
+        let flags = documented.map_or_else(
+            || self.passing(options.split(' '), self.is_optimized_at_link),
+            |flag| vec![flag.into()],
+        );
+        Switch {
+            pass: Some(pass.into()),
+            stage,
+            flags,
+            causes: Some(causes).filter(|causes| !causes.is_empty() || stage == Stage::Opt),
+        }
+    }
+
+    /// The optimizer's passes, as `-opt-bisect-limit` lists them for a small function.
+    fn all_passes(&self) -> Result<Vec<String>> {
+        let scratch = Scratch::new()?;
+        let (name, text, flags): (_, _, &[&str]) = match self.family {
+            Family::Rustc => (
+                "probe.rs",
+                "#[no_mangle] pub fn probe(a: &mut [u8]) { for x in a { *x ^= *x >> 1 } }",
+                &["--crate-type=lib", "--emit=llvm-ir", "-Copt-level=3"],
+            ),
+            _ => (
+                "probe.c",
+                "void probe(char *a) { while (*a) *a++ ^= 1; }",
+                &["-x", "c", "-S", "-emit-llvm", "-O3"],
+            ),
+        };
+        let source = scratch.path().join(name);
+        std::fs::write(&source, text)?;
+        let line =
+            self.line.with_flags(flags.iter().copied()).plus(self.passing(["-opt-bisect-limit=-1"], false));
+        let listed = module::compile(&line, &source, &scratch.path().join("probe.ll"))?.stderr.text()?;
+        let names =
+            listed.lines().filter_map(|row| Some(row.split_once(") ")?.1.split(' ').next()?.to_string()));
+        Ok(std::collections::BTreeSet::from_iter(names).into_iter().collect())
+    }
+}
+
+impl Switchboard for Llvm {
+    fn switches(&self) -> Result<Vec<Switch>> {
+        let optimizer = OF_THE_OPTIMIZER.into_iter().filter(|_| self.family != Family::Llc);
+        let mut switches: Vec<_> = optimizer.map(|entry| self.switch(entry, Stage::Opt)).collect();
+        switches.extend(OF_THE_GENERATOR.map(|entry| self.switch(entry, Stage::Codegen)));
+        if self.family != Family::Llc && Version::of(&self.line)?.major >= DROPS_ANY_PASS {
+            for pass in self.all_passes()? {
+                let flags = self.passing([&*format!("-opt-disable={pass}")], self.is_optimized_at_link);
+                switches.push(Switch { pass: Some(pass), stage: Stage::Opt, flags, causes: None });
+            }
+        }
+        Ok(switches)
+    }
+
+    fn runs(&self, pass: &str, source: &Path, functions: &[String]) -> Result<Vec<Run>> {
+        static HEADING: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)^.*\*\*\* IR Dump (Before|After) .*\*\*\*:?").expect("a valid pattern")
+        });
+        let scratch = Scratch::new()?;
+        let unoptimized: &[&str] = match self.family {
+            Family::Rustc => &["--emit=llvm-ir", "-Ccodegen-units=1", "-Cno-prepopulate-passes"],
+            Family::Clang => &["-S", "-emit-llvm", "-Qunused-arguments", "-Xclang", "-disable-llvm-passes"],
+            _ => return Ok(Vec::new()),
+        };
+        let text = scratch.path().join("module.ll");
+        module::compile(&self.line.without_outputs().plus(unoptimized.iter().copied()), source, &text)?;
+        let text = crate::text::read(&text)?;
+        let symbols = ir::functions(&text).map(|(symbol, _)| symbol);
+        let symbols: Vec<_> = symbols.filter(|symbol| functions.contains(&display_name(symbol))).collect();
+        if symbols.is_empty() {
+            return Ok(Vec::new());
+        }
+        let options = [
+            format!("-print-before={pass}"),
+            format!("-print-after={pass}"),
+            format!("-filter-print-funcs={}", symbols.join(",")),
+        ];
+        let own: &[&str] = match self.family {
+            Family::Rustc => &["--emit=obj", "-Ccodegen-units=1"],
+            _ => &["-c", "-fno-lto", "-fno-discard-value-names", "-Qunused-arguments"],
+        };
+        let line = self
+            .line
+            .without_outputs()
+            .plus(own.iter().copied())
+            .plus(self.passing(options.iter().map(String::as_str), false));
+        let process::Finished { stderr, .. } =
+            module::compile(&line, source, &scratch.path().join("object"))?;
+        let printed = stderr.text()?;
+        let dumps: Vec<_> = HEADING.captures_iter(&printed).zip(HEADING.split(&printed).skip(1)).collect();
+        let run = |at: usize| {
+            // A loop that the pass removed has no dump after it.
+            let after =
+                dumps.get(at + 1).filter(|(heading, _)| &heading[1] == "After").map_or("", |dump| dump.1);
+            Run { before: ir::readable(dumps[at].1), after: ir::readable(after) }
+        };
+        Ok((0..dumps.len()).filter(|&at| &dumps[at].0[1] == "Before").map(run).collect())
+    }
+}
