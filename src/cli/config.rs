@@ -177,6 +177,10 @@ impl Reading {
         self.settings.filter(config)
     }
 
+    pub fn ignores_placement(&self, config: &Config) -> bool {
+        self.ignore_placement || config.ignore_placement
+    }
+
     /// How to read a build, for the first of the models.
     pub fn options(&self, config: &Config, bodies: bool) -> inputs::Options {
         let extension = self.asm_extension.clone().unwrap_or_default();
@@ -186,7 +190,7 @@ impl Reading {
             );
         }
         let cpu = self.cpus(config).into_iter().next();
-        let ignore_placement = self.ignore_placement || config.ignore_placement;
+        let ignore_placement = self.ignores_placement(config);
         let announce = self.verbose.then_some(announce as fn(&str));
         inputs::Options {
             native: native::Options { cpu, bodies, ignore_placement, ..Default::default() },

@@ -1,5 +1,6 @@
 //! The order of the steps of each command.
 
+pub mod comparing;
 mod findings;
 mod sides;
 pub mod timing;

@@ -58,7 +58,12 @@ pub fn find(request: &Request) -> Result<Finding> {
         let [old, new] = request.projects.clone().map(|project| Trial::read(project, options, hot.as_ref()));
         Ok([old?, new?])
     };
-    let mut options = native::Options { cpu: request.cpu.clone(), bodies: true, ignore_placement: true, ..Default::default() };
+    let mut options = native::Options {
+        cpu: request.cpu.clone(),
+        bodies: true,
+        ignore_placement: true,
+        ..Default::default()
+    };
     let mut sides = read(&options)?;
     let mut target = choose(request, builds(&sides), None)?;
     let mut measure = yardstick(target.as_ref(), builds(&sides));

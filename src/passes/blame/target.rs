@@ -47,7 +47,9 @@ impl Target {
             comparison.rows.iter().filter(|row| row.subject().line.is_some() && filter.keeps_row(row));
         let mut rows: Vec<_> = mains.collect();
         let in_function = |row: &Row| function == Some(&row.subject().function) && is_changed(row);
-        rows.sort_by_key(|row| (row.subject().role != Role::Main, !in_function(row), suspicion(row)));
+        rows.sort_by_key(|row| {
+            (row.subject().role != Role::Main, !in_function(row), row.is_covered, suspicion(row))
+        });
         let Some(location) = location else {
             return Ok(rows
                 .into_iter()
