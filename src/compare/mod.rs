@@ -23,6 +23,7 @@ use causes::{Side, Traces};
 pub use filter::{Filter, Location};
 pub use functions::FunctionChange;
 use nests::Part;
+pub use rank::iterations as likely_iterations;
 pub use row::{Cause, Cycles, LoopRef, Row, Verdict};
 
 #[derive(Clone, Default)]

@@ -75,7 +75,8 @@ fn likely_loss(row: &Row) -> f64 {
     change * certainty * sides().map(iterations).fold(0.0, f64::max)
 }
 
-fn iterations(side: &LoopRef) -> f64 {
+/// How often a loop is likely to run, for each call of its function.
+pub fn iterations(side: &LoopRef) -> f64 {
     let count = |at: usize, usual: f64| {
         let found = &side.build.loops[at];
         let known = found

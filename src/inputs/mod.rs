@@ -52,10 +52,19 @@ pub fn read(name: &str, paths: &[PathBuf], options: &Options) -> Result<Build> {
 }
 
 /// Reads the two sides of a comparison, each by its name and paths. A source file informs both or neither.
-pub fn read_both(sides: [(&str, &[PathBuf]); 2], options: &Options) -> Result<[Build; 2]> {
+pub fn read_both(
+    sides: [(&str, &[PathBuf]); 2],
+    mirrors: [Option<PathBuf>; 2],
+    options: &Options,
+) -> Result<[Build; 2]> {
     let read = |side: usize, other: Option<&Build>| {
         let unread = other.map(|other| other.sources.unread.clone()).unwrap_or_default();
-        let native = native::Options { unread, functions: true, ..options.native.clone() };
+        let native = native::Options {
+            unread,
+            functions: true,
+            mirror: mirrors[side].clone(),
+            ..options.native.clone()
+        };
         read(sides[side].0, sides[side].1, &Options { native, ..options.clone() })
     };
     let mut old = read(0, None)?;

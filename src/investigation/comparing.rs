@@ -70,9 +70,11 @@ pub fn filter(comparison: &mut Comparison, filter: &Filter) -> bool {
 }
 
 fn read_sides(sides: &[Side; 2], options: &inputs::Options) -> Result<[Build; 2]> {
-    let mut builds = inputs::read_both(sides.each_ref().map(|side| (&*side.name, &*side.paths)), options)?;
+    let files = sides.each_ref().map(|side| (&*side.name, &*side.paths));
+    let mut builds = inputs::read_both(files, sides.each_ref().map(Side::mirror), options)?;
     for (build, side) in builds.iter_mut().zip(sides) {
         side.name_origins(build);
+        build.mirror = side.mirror();
         build.notes.extend(side.description().map(String::from));
     }
     let [old, new] = builds;

@@ -100,6 +100,10 @@ impl Side {
         build.rename_origins(&self.paths.iter().map(names).collect());
     }
 
+    pub fn mirror(&self) -> Option<PathBuf> {
+        self.project.as_ref()?.mirror.clone()
+    }
+
     pub fn description(&self) -> Option<&str> {
         self.project.as_ref()?.description.as_deref()
     }

@@ -15,10 +15,11 @@ use crate::native;
 use crate::passes::blame::{self, Blame, Request, Timing};
 use crate::toolchain::{Scratch, Workload, interrupt, progress};
 
-/// The shares of the budget for timing the two sides, and at most for timing one trial.
-const FOR_THE_SIDES: f64 = 0.25;
+/// The shares of the budget for timing the two sides, and at most for timing one trial of a short program.
+const FOR_THE_SIDES: f64 = 0.5;
 const FOR_A_TRIAL: f64 = 0.08;
-const LEAST_FOR_A_TRIAL: Duration = Duration::from_secs(3);
+/// Fewer give no interval worth having.
+const LEAST_PAIRS_OF_A_TRIAL: f64 = 8.0;
 
 pub struct Question<'a> {
     pub sides: &'a [Side; 2],
@@ -131,9 +132,9 @@ fn blamed(question: &Question, why: &Why, deadline: Instant) -> Result<Blame> {
     };
     let location = Location { file, line };
     // A trial is as hard to time as the sides were.
-    let for_a_trial = Duration::from_secs_f64(why.timing.seconds / 2.0)
-        .max(LEAST_FOR_A_TRIAL)
-        .min(budget.mul_f64(FOR_A_TRIAL));
+    let least = LEAST_PAIRS_OF_A_TRIAL * 2.0 * why.timing.sides.old.time.seconds;
+    let seconds = (why.timing.seconds / 2.0).min(budget.as_secs_f64() * FOR_A_TRIAL).max(least);
+    let for_a_trial = Duration::from_secs_f64(seconds);
     let request = blaming(
         question.sides,
         question.has_same_sources,

@@ -54,6 +54,9 @@ pub struct Build {
     pub ignored: Option<String>,
     /// Source loops of which no machine loop is left, though their code is.
     pub flattened: Vec<Flattened>,
+    /// For a Git revision, the folder under which its sources lie at their whole paths.
+    #[serde(skip)]
+    pub mirror: Option<std::path::PathBuf>,
     /// Advice and limits that concern the whole build.
     pub notes: Vec<String>,
     /// What could not be read. Any entry makes the build incomplete.

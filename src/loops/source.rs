@@ -1,6 +1,7 @@
 //! Source paths, which may have been recorded on another system than this one.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
@@ -111,6 +112,12 @@ impl Build {
         let short = short_names(paths.iter().flatten().map(String::as_str));
         paths.iter().map(|path| Some(short[path.as_deref()?].to_string())).collect()
     }
+}
+
+/// Where the text of a source is: under `mirror`, if it has the file.
+pub fn text_path(path: &Path, mirror: Option<&Path>) -> PathBuf {
+    let copy = mirror.zip(path.strip_prefix("/").ok()).map(|(mirror, inside)| mirror.join(inside));
+    copy.filter(|copy| copy.exists()).unwrap_or_else(|| path.into())
 }
 
 pub fn normalize(path: &str) -> String {

@@ -51,6 +51,8 @@ pub struct Options {
     pub functions: bool,
     /// The source functions whose text the other side of a comparison lacks. See `Sources`.
     pub unread: BTreeSet<String>,
+    /// See `Build::mirror`.
+    pub mirror: Option<PathBuf>,
 }
 
 /// The loops of executables, libraries, objects and archives, as one build.
@@ -62,7 +64,7 @@ type Choice<'a> = dyn Fn(&Object, &Function) -> bool + Sync + 'a;
 
 /// The same, for only some of their functions.
 pub fn read_chosen(files: &[PathBuf], options: &Options, chosen: &Choice) -> Result<Build> {
-    let job = Job { options, chosen, model: OnceLock::new(), texts: Texts::default() };
+    let job = Job { options, chosen, model: OnceLock::new(), texts: Texts::new(options.mirror.clone()) };
     let results: Vec<Result<Reading>> = files.par_iter().flat_map(|path| job.read_file(path)).collect();
     let (mut readings, mut failures) = (Vec::new(), Vec::new());
     for result in results {

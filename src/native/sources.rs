@@ -5,7 +5,7 @@
 //! the true text every one of them is the start of a token. Hardly any edit that moves code keeps that so.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -17,8 +17,10 @@ use crate::loops::{Sources, source};
 const LARGEST_SOURCE: u64 = 64 << 20;
 
 /// Reads each source file once.
-#[derive(Default)]
-pub struct Texts(Mutex<FxHashMap<Arc<str>, ReadOnce>>);
+pub struct Texts {
+    read: Mutex<FxHashMap<Arc<str>, ReadOnce>>,
+    mirror: Option<PathBuf>,
+}
 
 type ReadOnce = Arc<OnceLock<Option<Arc<Outline>>>>;
 
@@ -26,6 +28,10 @@ type ReadOnce = Arc<OnceLock<Option<Arc<Outline>>>>;
 pub type Outlines = FxHashMap<(Arc<str>, Arc<str>), Arc<Outline>>;
 
 impl Texts {
+    pub fn new(mirror: Option<PathBuf>) -> Self {
+        Texts { read: Mutex::default(), mirror }
+    }
+
     /// For the frames of one machine function. `unread` are source functions to do without.
     pub fn outlines<'f>(
         &self,
@@ -61,9 +67,9 @@ impl Texts {
     }
 
     fn outline(&self, file: &Arc<str>) -> Option<Arc<Outline>> {
-        let cell = self.0.lock().expect("no holder panics").entry(file.clone()).or_default().clone();
+        let cell = self.read.lock().expect("no holder panics").entry(file.clone()).or_default().clone();
         let read = || {
-            let path = Path::new(&**file);
+            let path = &source::text_path(Path::new(&**file), self.mirror.as_deref());
             path.metadata().ok().filter(|found| found.is_file() && found.len() <= LARGEST_SOURCE)?;
             Some(Arc::new(Outline::parse(crate::text::bytes(std::fs::File::open(path).ok()?).ok()?, path)))
         };

@@ -76,6 +76,8 @@ pub struct Project {
     pub description: Option<String>,
     /// What makes it differ from the build that the user meant.
     pub warnings: Vec<String>,
+    /// For a Git revision, the folder under which its sources lie at their whole paths.
+    pub mirror: Option<PathBuf>,
     #[serde(skip)]
     need: Need,
     /// What it was built from, if that was a list of sources.
@@ -93,9 +95,20 @@ pub struct Project {
 
 impl Project {
     fn new(toolset: Toolset) -> Self {
-        let (units, links, code, description, warnings, need, list, changed, in_place, homes) =
-            Default::default();
-        Project { toolset, units, links, code, description, warnings, need, list, changed, in_place, homes }
+        Project {
+            toolset,
+            units: Vec::new(),
+            links: Vec::new(),
+            code: Vec::new(),
+            description: None,
+            warnings: Vec::new(),
+            mirror: None,
+            need: Need::Code,
+            list: None,
+            changed: Vec::new(),
+            in_place: None,
+            homes: Vec::new(),
+        }
     }
 
     /// A temporary folder that lasts as long as the project.

@@ -45,6 +45,19 @@ impl Project {
         if homes.is_empty() { all.collect() } else { homes }
     }
 
+    /// The first unit whose source is this file, or ends in this path.
+    pub fn unit_of(&self, source: &Path) -> Result<usize> {
+        let whole = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+        let sources: Vec<_> = self.units.iter().map(|unit| self.original(&whole(&unit.path()))).collect();
+        let found = sources
+            .iter()
+            .position(|own| *own == whole(source))
+            .or_else(|| sources.iter().position(|own| own.ends_with(source)));
+        found.with_context(|| {
+            format!("the build compiles no {}; for Rust, name the root of a crate", source.display())
+        })
+    }
+
     /// The path in the user's tree of a file in its copy.
     pub fn original(&self, path: &Path) -> PathBuf {
         self.without_copy(&path.to_string_lossy()).into()

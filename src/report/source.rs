@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::loops::{Loop, source};
+use crate::compare::Row;
+use crate::loops::source;
 
 const LINES_BEFORE: usize = 2;
 const MOST_LINES: usize = 30;
@@ -26,7 +27,9 @@ pub struct Sources(HashMap<PathBuf, Option<Vec<String>>>);
 
 impl Sources {
     /// The loop's statement, judged by indentation, after a little of what precedes it.
-    pub fn excerpt(&mut self, found: &Loop) -> Option<Excerpt> {
+    pub fn excerpt(&mut self, row: &Row) -> Option<Excerpt> {
+        let (found, build) = (row.subject(), row.new.as_ref().or(row.old.as_ref())?.build);
+        let text_of = |path: &Path| source::text_path(path, build.mirror.as_deref());
         let at = usize::try_from(found.line?).ok()?.checked_sub(1)?;
         let recorded = source::normalize(found.file.as_deref()?);
         // A listing that names no source file lends its own name, but the line is not one of its lines.
@@ -34,8 +37,8 @@ impl Sources {
         let beside_build = Path::new(&found.origin.path).with_file_name(&recorded);
         let mut candidates = [found.source_path()?.into(), beside_build, recorded.into()].into_iter();
         let path = candidates
-            .find(|path| self.0.entry(path.clone()).or_insert_with(|| read_lines(path)).is_some())?;
-        let lines = self.0[&path].as_ref()?;
+            .find(|path| self.0.entry(text_of(path)).or_insert_with_key(|path| read_lines(path)).is_some())?;
+        let lines = self.0[&text_of(&path)].as_ref()?;
 
         let indent = |line: &str| line.len() - line.trim_start().len();
         let depth = indent(lines.get(at)?);

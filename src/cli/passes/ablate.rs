@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::{Llvm, Report};
+use super::{Llvm, Report, Work};
 use crate::cli::config::ConfigFile;
 use crate::cli::output::warn;
 use crate::cli::sides::{Running, seconds};
 use crate::passes::ablate::{Group, Measure, Plan, Request, ablate};
+use crate::project::Need;
 use crate::report;
-use crate::toolchain::Scratch;
+use crate::toolchain::{Language, Scratch};
 
 /// Drop each pass of an LLVM pipeline in turn, and show what each function and loop loses
 #[derive(clap::Args)]
@@ -58,7 +59,11 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let runs = args.run || args.bench;
     ensure!(runs || args.running.arguments.is_empty(), "the program's arguments need --run or --bench");
-    let (scratch, tools) = (Scratch::new()?, args.llvm.tools(&args.inputs[0], |_| true)?);
+    let scratch = Scratch::new()?;
+    let Work { tools, inputs, home } =
+        args.llvm.work(&args.inputs, if runs { Need::Program } else { Need::Code }, |_| true)?;
+    let is_crate = Language::of(&inputs[0]) == Some(Language::Rust);
+    ensure!(!(runs && is_crate), "a crate's variants cannot be linked; leave out --run and --bench");
     let plan = match (&args.against, &args.group[..]) {
         (Some(other), _) => Plan::Against(other),
         (None, []) => Plan::EachPass,
@@ -68,7 +73,8 @@ pub fn run(args: Args) -> Result<()> {
         |workload| Measure { workload, counts: args.run, budget: args.bench.then_some(args.budget) };
     let request = Request {
         tools: &tools,
-        inputs: &args.inputs,
+        inputs: &inputs,
+        home: home.as_ref().filter(|_| runs).map(|(project, unit)| (project, *unit)),
         pipeline: &args.llvm.passes,
         plan,
         measure: runs.then(|| args.running.workload()).transpose()?.map(measure),
@@ -80,5 +86,5 @@ pub fn run(args: Args) -> Result<()> {
             warn(&format!("{}: {line}", ablation.label(variant)));
         }
     }
-    args.report.write(&ablation, |ablation| report::passes::ablate(ablation, args.top))
+    args.report.write(&ablation, |ablation| report::passes::ablate(ablation, args.top), home.as_ref())
 }

@@ -75,6 +75,6 @@ pub fn run(args: Args) -> Result<()> {
     };
     let scratch = Scratch::new()?;
     let blamed = blame(&request, scratch.path())?;
-    args.report.write(&blamed, report::passes::blame)?;
+    args.report.write(&blamed, report::passes::blame, None)?;
     args.bundle.as_ref().map_or(Ok(()), |folder| bundle::write(folder, &report::passes::bundle(&blamed)))
 }

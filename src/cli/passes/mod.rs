@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::output::Output;
 use super::sides::seconds;
 use crate::passes::{Opt, Tools};
+use crate::project::{Folder, Need, Project};
 use crate::report::json;
 use crate::toolchain::CompileLine;
 
@@ -57,13 +58,52 @@ struct Llvm {
     /// The `opt` to run [default: the one that matches the compiler, or the IR]
     #[arg(long, value_name = "PATH")]
     opt: Option<PathBuf>,
+    /// Take the input as a unit of this project, with the flags that its build gives it
+    #[arg(long, value_name = "FOLDER", requires = "cc")]
+    project: Option<PathBuf>,
+    /// With --project, the shell command that builds it
+    #[arg(long, value_name = "'COMMAND'", requires = "project")]
+    build: Option<String>,
+    /// With --project, the program that has the unit
+    #[arg(long, value_name = "NAME", requires = "project")]
+    program: Option<String>,
     #[command(flatten)]
     patience: Patience,
 }
 
+/// The files to work on, and the tools for them.
+struct Work {
+    tools: Tools,
+    inputs: Vec<PathBuf>,
+    /// The project that the input is a unit of.
+    home: Option<(Project, usize)>,
+}
+
 impl Llvm {
-    fn tools(&self, input: &Path, suits: fn(&Opt) -> bool) -> Result<Tools> {
-        Tools::choose(self.opt.as_deref(), self.cc.as_ref(), input, self.patience.build_timeout, suits)
+    fn work(&self, inputs: &[PathBuf], need: Need, suits: fn(&Opt) -> bool) -> Result<Work> {
+        let tools = |line: Option<&CompileLine>, input: &Path| {
+            Tools::choose(self.opt.as_deref(), line, input, self.patience.build_timeout, suits)
+        };
+        let Some(path) = self.project.clone() else {
+            return Ok(Work {
+                tools: tools(self.cc.as_ref(), &inputs[0])?,
+                inputs: inputs.into(),
+                home: None,
+            });
+        };
+        ensure!(inputs.len() == 1, "name one source of the project");
+        let folder = Folder {
+            path,
+            line: self.cc.clone(),
+            revision: None,
+            command: self.build.clone(),
+            program: self.program.clone(),
+        };
+        let project = folder.build(need)?;
+        let unit = project.unit_of(&inputs[0])?;
+        let source = project.units[unit].path();
+        let tools = tools(Some(&project.line_of(unit, project.line())?), &source)?;
+        Ok(Work { tools, inputs: vec![source], home: Some((project, unit)) })
     }
 }
 
@@ -90,10 +130,17 @@ struct Report {
 }
 
 impl Report {
-    fn write<T: Serialize>(&self, result: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
-        self.output.write(&match self.format {
+    /// A report on a unit of `home` names the user's files, and not their copies.
+    fn write<T: Serialize>(
+        &self,
+        result: &T,
+        text: impl FnOnce(&T) -> String,
+        home: Option<&(Project, usize)>,
+    ) -> Result<()> {
+        let report = match self.format {
             Format::Text => text(result),
             Format::Json => json::document(result)?,
-        })
+        };
+        self.output.write(&home.iter().fold(report, |report, (project, _)| project.without_copy(&report)))
     }
 }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Llvm, Report};
+use super::{Llvm, Report, Work};
 use crate::cli::output::write_whole;
 use crate::passes::trace::{Request, can_trace, trace};
+use crate::project::Need;
 use crate::report;
 use crate::toolchain::Scratch;
 
@@ -39,8 +40,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let scratch = Scratch::new()?;
-    let tools = args.llvm.tools(&args.input, can_trace)?;
-    let module = tools.module(&args.input, &scratch.path().join("input"))?;
+    let Work { tools, inputs, home } =
+        args.llvm.work(std::slice::from_ref(&args.input), Need::Code, can_trace)?;
+    let module = tools.module(&inputs[0], &scratch.path().join("input"))?;
     let draft =
         |path: &PathBuf| scratch.path().join("final").with_extension(path.extension().unwrap_or_default());
     let final_ir = args.emit_ir.as_ref().map(draft);
@@ -56,5 +58,5 @@ pub fn run(args: Args) -> Result<()> {
     if let (Some(path), Some(draft)) = (&args.emit_ir, &final_ir) {
         write_whole(path, &std::fs::read(draft)?)?;
     }
-    args.report.write(&traced, |traced| report::passes::trace(traced, args.top))
+    args.report.write(&traced, |traced| report::passes::trace(traced, args.top), home.as_ref())
 }

@@ -1,7 +1,7 @@
 //! What each function and loop costs in a variant, by the static model.
 //!
-//! Without counts there is no telling how often a loop runs. So a function with loops is judged by the
-//! sum of their costs an iteration, and one without by the throughput of all its instructions.
+//! Without counts there is no telling how often a loop runs. So a function's loops are weighed by how often they
+//! are likely to, as in a comparison's ranking, and a function without is judged by the throughput of its instructions.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -208,15 +208,17 @@ fn instructions_ratio(old: &Outline, new: &Outline) -> Result<f64, &'static str>
 
 fn loops_ratio(rows: &[&Row]) -> Result<f64, &'static str> {
     let (mut old_sum, mut new_sum) = (0.0, 0.0);
-    for row in rows {
-        let (old, new) = match (row.verdict, row.eiis()) {
-            (Verdict::Degraded | Verdict::Improved, Some(eiis)) => eiis,
-            (Verdict::Same, eiis) => eiis.map_or((0.0, 0.0), |(old, _)| (old, old)),
+    for row in rows.iter().filter(|row| !row.is_covered) {
+        let ratio = match (row.verdict, row.ratio()) {
+            (Verdict::Degraded | Verdict::Improved, Some(ratio)) => ratio,
+            (Verdict::Same, _) => 1.0,
             (Verdict::OnlyOld | Verdict::OnlyNew, _) => return Err("a loop exists on one side only"),
             _ => return Err("a loop could not be compared"),
         };
-        old_sum += old;
-        new_sum += new;
+        let old = row.old.as_ref().ok_or("a loop exists on one side only")?;
+        let cycles = old.eii.unwrap_or(0.0) * compare::likely_iterations(old);
+        old_sum += cycles;
+        new_sum += cycles * ratio;
     }
     Ok(if old_sum > 0.0 { new_sum / old_sum } else { 1.0 })
 }

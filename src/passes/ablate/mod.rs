@@ -22,6 +22,7 @@ use self::estimate::Reading;
 use self::variants::{Builder, Built};
 use super::Tools;
 use crate::compare::Verdict;
+use crate::project::Project;
 use crate::toolchain::progress;
 use crate::{bench, native};
 
@@ -32,6 +33,8 @@ pub struct Request<'a> {
     pub plan: Plan<'a>,
     pub measure: Option<Measure>,
     pub cpu: Option<String>,
+    /// The project whose program each variant is linked into, and the unit that it replaces.
+    pub home: Option<(&'a Project, usize)>,
 }
 
 #[derive(Serialize)]

@@ -156,6 +156,10 @@ impl<'a> Builder<'a> {
 
     fn generate(&self, optimized: Optimized) -> Result<Built> {
         let project = module::recipe(&self.back_end, &optimized.modules).compile()?;
+        let project = match self.request.home {
+            Some((home, unit)) => home.with_code_of(&[unit], project),
+            None => project,
+        };
         Ok(Built { digest: digest(&project.code)?, project, optimized })
     }
 

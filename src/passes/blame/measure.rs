@@ -17,6 +17,9 @@ use crate::native;
 /// The two sides set the scale for every trial, so they get this many times a trial's budget.
 const SIDES_BUDGET: u32 = 4;
 
+/// A trial with time for fewer is timed only as built, since it would get no interval over layouts.
+const PAIRS_FOR_LAYOUTS: f64 = 24.0;
+
 /// Ratios are the new side's over the old one's.
 #[derive(Serialize)]
 #[serde(tag = "judged_by", rename_all = "snake_case")]
@@ -154,7 +157,9 @@ fn time(request: &Request, timing: &Timing, outcome: &Outcome, finding: &mut Fin
     };
     finding.measure = match verdict {
         bench::Verdict::Slower => {
-            let layouts = outcome.over_layouts.is_some();
+            let pair_seconds = outcome.seconds / outcome.samples.len() as f64;
+            let has_room = timing.budget.as_secs_f64() >= PAIRS_FOR_LAYOUTS * pair_seconds;
+            let layouts = outcome.over_layouts.is_some() && has_room;
             Ok(Measure::Time { timer: Timer { timing: timing.clone(), function, layouts, ratio }, ratio })
         }
         bench::Verdict::Inconclusive => {

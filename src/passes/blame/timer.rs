@@ -24,12 +24,12 @@ pub struct Timed {
     pub interval: Option<[f64; 2]>,
     /// Whose time it is. `None` for the whole program's.
     pub function: Option<String>,
+    pub over_layouts: bool,
 }
 
 pub struct Timer {
     pub(super) timing: Timing,
     pub(super) function: Option<String>,
-    /// False where it is the loop's address that is in question.
     pub(super) layouts: bool,
     /// The new side's time over the old one's.
     pub(super) ratio: f64,
@@ -48,14 +48,20 @@ impl Timer {
             ..Default::default()
         };
         let outcome = race(projects, &self.timing.workload, &options)?;
+        let over_layouts = outcome.over_layouts.is_some();
         let Some(name) = &self.function else {
-            return Ok(Timed { ratio: outcome.ratio, interval: outcome.interval, function: None });
+            return Ok(Timed {
+                ratio: outcome.ratio,
+                interval: outcome.interval,
+                function: None,
+                over_layouts,
+            });
         };
         let own = outcome.functions.iter().find(|function| function.name == *name).map(|own| &own.change);
         let (ratio, interval) = own
             .and_then(|own| Some((own.ratio.filter(|ratio| *ratio > 0.0)?, own.interval)))
             .with_context(|| format!("no time was sampled in {name}"))?;
-        Ok(Timed { ratio, interval, function: Some(name.clone()) })
+        Ok(Timed { ratio, interval, function: Some(name.clone()), over_layouts })
     }
 }
 

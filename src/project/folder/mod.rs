@@ -121,6 +121,7 @@ fn build_in(entry: &Entry, tree: &Tree, system: &System, line: CompileLine) -> R
     outside.extend(Stamps::of(read));
     project.warnings.extend(profiles::warning(project.line(), &said));
     project.description = Some(capture::description(&project, system.name())?);
+    project.mirror = tree.commit.is_some().then_some(mirror);
     Ok((project, outside))
 }
 

@@ -18,7 +18,7 @@ pub fn detail(comparison: &Comparison) -> String {
     for of_line in
         rows.chunk_by(|a, b| (a.short_file(), a.subject().line) == (b.short_file(), b.subject().line))
     {
-        out += &source(of_line[0].subject());
+        out += &source(&of_line[0]);
         out.extend(of_line.iter().map(|row| machine_loop(row)));
     }
     out += "\n* marks what sets II; ~ marks code off the path that II is for.\n";
@@ -26,8 +26,9 @@ pub fn detail(comparison: &Comparison) -> String {
     out
 }
 
-fn source(found: &Loop) -> String {
-    let Some(excerpt) = Sources::default().excerpt(found) else {
+fn source(row: &Row) -> String {
+    let found = row.subject();
+    let Some(excerpt) = Sources::default().excerpt(row) else {
         return format!("\nThe source is not at {}.\n", printable(&found.source_path().unwrap_or_default()));
     };
     let mut out = format!("\n{}\n", printable(&excerpt.path));

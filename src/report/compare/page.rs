@@ -64,7 +64,7 @@ pub fn html(comparisons: &[Comparison]) -> anyhow::Result<String> {
         function: row.subject().function.clone(),
         line: row.subject().line,
         remarks: remarks(row),
-        source: sources.excerpt(row.subject()),
+        source: sources.excerpt(row),
         sides: [&row.old, &row.new].map(|found| found.as_deref().map(side)),
     });
     page.data("details", &details.collect::<Vec<_>>())?;

@@ -189,10 +189,11 @@ fn remedy(Remedy { add, remove, timed }: &Remedy, measure: Option<&Measure>) -> 
     format!("Remedy: {}, {effect}.", parts.join(" and "))
 }
 
-fn time(Timed { ratio, interval, function }: &Timed) -> String {
+fn time(Timed { ratio, interval, function, over_layouts }: &Timed) -> String {
     let interval = interval.map(|[low, high]| format!(" ({low:.2} to {high:.2})")).unwrap_or_default();
     let subject = if function.is_some() { "the function" } else { "the program" };
-    format!("{subject} takes {ratio:.2} times as long as old{interval}")
+    let layouts = if *over_layouts { "" } else { " in one layout" };
+    format!("{subject} takes {ratio:.2} times as long as old{layouts}{interval}")
 }
 
 fn regained(measure: Option<&Measure>) -> &'static str {

@@ -54,3 +54,31 @@ fn the_configuration_says_how_to_build() {
         assert_eq!(report(&folder, "passes blame --old gcc --new gcc app")["cpu"], "skylake");
     }
 }
+
+#[test]
+fn ablate_takes_a_unit_with_its_flags() {
+    if !have(&["make", "clang-19", "opt-19"]) {
+        return;
+    }
+    let makefile = format!("CFLAGS = -Iinclude\n{MAKEFILE}");
+    let folder = project(&[("Makefile", &makefile), ("include/sum.h", SUM), ("sum.c", "#include <sum.h>")]);
+    let unit = "--cc clang-19 --project app --passes default<O2> app/sum.c";
+    let ablated = report(&folder, &format!("passes ablate {unit} --group loop-vectorize --run"));
+    assert_eq!(ablated["inputs"], serde_json::json!([folder.path("app/sum.c")]));
+    assert_eq!(
+        [&ablated["passes"][0]["functions"][0]["name"], &ablated["passes"][0]["functions"][0]["verdict"]],
+        ["sum", "degraded"]
+    );
+}
+
+#[test]
+fn ablate_takes_a_crate() {
+    let rustc = crate::support::tool("rustc", ["-vV"]);
+    let major = rustc.split("LLVM version: ").nth(1).unwrap().split('.').next().unwrap();
+    if have(&["cargo", &format!("opt-{major}")]) {
+        let unit = "--cc rustc --project app --passes default<O3> sums/src/lib.rs";
+        let ablated =
+            report(&super::cargo::workspace(), &format!("passes ablate {unit} --group loop-vectorize"));
+        assert_eq!(ablated["passes"][0]["effect"], "slower", "{ablated}");
+    }
+}

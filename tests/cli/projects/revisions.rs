@@ -25,6 +25,8 @@ fn two_revisions_are_gated_and_the_repository_is_left_alone() {
     assert_eq!([&row(&compared, "sum")["verdict"], &compared["old"]["name"]], ["degraded", "main"]);
     assert_eq!(row(&report(&folder, "--old-rev main app"), "sum")["verdict"], "same");
     both(run(&folder, "--old-rev main --new-rev HEAD --fail-over 10%").current_dir(folder.path("app")), 1);
+    let [shown, _] = both(&mut run(&folder, "--old-rev main --new-rev HEAD app --loop sum.c:3"), 0);
+    assert!(shown.contains("s = s * s + a"), "the source is the revision's: {shown}");
     let with_compilers = report(&folder, "--old-rev main --new-rev main --old cc --new 'cc -O1' app");
     assert_eq!(
         [&row(&with_compilers, "sum")["verdict"], &with_compilers["new"]["name"]],
