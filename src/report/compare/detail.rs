@@ -18,7 +18,7 @@ pub fn detail(comparison: &Comparison) -> String {
     for of_line in
         rows.chunk_by(|a, b| (a.short_file(), a.subject().line) == (b.short_file(), b.subject().line))
     {
-        out += &source(&of_line[0]);
+        out += &source(of_line[0]);
         out.extend(of_line.iter().map(|row| machine_loop(row)));
     }
     out += "\n* marks what sets II; ~ marks code off the path that II is for.\n";
