@@ -9,6 +9,9 @@
 //!
 //! Some cores run wide vectors at a quarter of their speed until they have raised their voltage, and
 //! lower it again within a millisecond. So vector work is done with every reading.
+//!
+//! Zen 3 holds back a busy loop that follows idle code, such as the chain, by up to half, and lets go
+//! only step by step. So a kernel can ask to run for a while before each sample.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -25,6 +28,8 @@ use super::kernel::{self, Kernel, Memory};
 const MULTIPLY_CYCLES: f64 = 3.0;
 /// Long enough for the clock's steps not to show, and short enough to fit between interrupts.
 const RUN_SECONDS: f64 = 3e-6;
+/// How many runs' worth of trips let a core settle.
+const SETTLING_RUNS: u64 = 40;
 const SAMPLES: usize = 8;
 /// The share by which two times may differ and still count as the same.
 const STEADY: f64 = 0.015;
@@ -82,6 +87,7 @@ struct Function {
     units_a_trip: f64,
     /// The trips of a full run.
     trips: u64,
+    settles: bool,
 }
 
 /// Times of the two references, in seconds a run.
@@ -154,6 +160,9 @@ impl Hardware {
             }
             let mut seconds = [f64::MAX; 2];
             let started_quiet = self.is_quiet(last);
+            if started_quiet && function.settles {
+                function.run(SETTLING_RUNS * function.trips, &mut self.memory);
+            }
             // The first runs also warm the caches and the predictors.
             for full in [0, 1, 0, 1, 0, 1].into_iter().filter(|_| started_quiet) {
                 seconds[full] = seconds[full].min(function.run([1, function.trips][full], &mut self.memory));
@@ -243,14 +252,15 @@ fn load(kernels: &[Kernel], memory: &mut Memory) -> Result<Vec<Function>> {
     for kernel in kernels {
         let start = bytes.len();
         let units_a_trip = kernel.write_function(&mut bytes);
-        written.push((start..bytes.len(), units_a_trip));
+        written.push((start..bytes.len(), units_a_trip, kernel.settles));
     }
     let mut map = MmapMut::map_anon(bytes.len())?;
     map.copy_from_slice(&bytes);
     let map =
         Rc::new(map.make_exec().context("this system does not let a program run code that it generates")?);
-    let function =
-        |(code, units_a_trip)| Function { map: map.clone(), code, units_a_trip, trips: 8 }.sized(memory);
+    let function = |(code, units_a_trip, settles)| {
+        Function { map: map.clone(), code, units_a_trip, trips: 8, settles }.sized(memory)
+    };
     Ok(written.into_iter().map(function).collect())
 }
 

@@ -15,6 +15,9 @@ use crate::cpu::{Model, Trip};
 
 const LOOPS: usize = 400;
 const OPERATIONS: u32 = 8;
+/// These explain the same delays, so a core gets one of them. Each is tried up to so many twentieths.
+const LOSSES: [(Parameter, u32); 3] =
+    [(Parameter::ChainConflicts, 8), (Parameter::IssueLoss, 10), (Parameter::Contention, 7)];
 
 /// Loops, with the cycles of a trip.
 pub struct Timings(Vec<(Kernel, f64)>);
@@ -39,13 +42,12 @@ impl Timings {
             errors.sum()
         };
         let mut best = (f64::MAX, Draft::default());
-        // Conflicts on chains and a loss at issue explain the same delays, so a core gets one of them.
-        let losses = (0..9).map(|chains| (chains, 0)).chain((1..11).map(|issue| (0, issue)));
-        for (ports, (chains, issue)) in losses.flat_map(|loss| (0..9).map(move |ports| (ports, loss))) {
+        let losses = LOSSES.into_iter().flat_map(|(loss, most)| (0..=most).map(move |size| (loss, size)));
+        for (ports, (loss, size)) in losses.flat_map(|loss| (0..9).map(move |ports| (ports, loss))) {
             let mut trial = Draft::default();
+            trial.core.extend(LOSSES.map(|(loss, _)| (loss, 0.0)));
+            trial.core.insert(loss, f64::from(size) / 20.0);
             trial.core.insert(Parameter::PortImbalance, f64::from(ports) / 20.0);
-            trial.core.insert(Parameter::ChainConflicts, f64::from(chains) / 20.0);
-            trial.core.insert(Parameter::IssueLoss, f64::from(issue) / 20.0);
             let error = error(&model.clone().with_layer(&trial.to_string())?);
             if error < best.0 {
                 best = (error, trial);
@@ -70,7 +72,7 @@ fn generate(random: &mut Random) -> Kernel {
         // It stays 0, but the core must wait for it all the same.
         if second_counter { a.add(rdi, rbp) } else { Ok(()) }
     };
-    Kernel { offset: Some(0), ..Kernel::of(emit) }
+    Kernel { offset: Some(0), settles: true, ..Kernel::of(emit) }
 }
 
 /// The work on one element. Without sums, the result is stored.

@@ -26,6 +26,7 @@ pub fn measure(
     fusion(clock, width, draft)?;
     false_dependencies(clock, has, draft)?;
     stores(clock, draft)?;
+    split_loads(clock, draft)?;
     forwarding(clock, draft)?;
     fetch(clock, base, width as usize, draft)?;
     loads(clock, draft)
@@ -89,6 +90,30 @@ fn stores(clock: &mut dyn Clock, draft: &mut Draft) -> Result<()> {
     let reach = [(half_line, 64.0), (near, 32.0)].into_iter().find(|(cycles, _)| cycles * SLOWER < far);
     draft.core.insert(StoreCommitCycles, halves(far / 4.0));
     draft.core.insert(StorePairBytes, reach.map_or(0.0, |(_, bytes)| bytes));
+    // Two arrays are written in turn.
+    let in_turn = |size: i32, store: fn(&mut CodeAssembler, AsmMemoryOperand) -> Emitted| {
+        Kernel::of(|a| {
+            (0..4).try_for_each(|n| store(a, rsi + STORES + n * size).and(store(a, rsp - 64 + n * size)))
+        })
+    };
+    let [bytes, words, whole] = time(
+        clock,
+        [
+            in_turn(1, |a, to| a.mov(to, bl)),
+            in_turn(2, |a, to| a.mov(to, bx)),
+            in_turn(4, |a, to| a.mov(to, ebx)),
+        ],
+    )?;
+    draft.core.insert(NarrowStoreCycles, halves(((bytes + words) / 2.0 - whole) / 8.0));
+    Ok(())
+}
+
+fn split_loads(clock: &mut dyn Clock, draft: &mut Draft) -> Result<()> {
+    let at = |offset: i32| Kernel::of(|a| a.vmovups(xmm5, ptr(rsi + offset)));
+    let [aligned, across_32, across_64] = time(clock, [0, 24, 56].map(at))?;
+    let split =
+        [(across_32, 32.0), (across_64, 64.0)].into_iter().find(|(cycles, _)| *cycles > aligned * SLOWER);
+    draft.core.insert(SplitLoadBytes, split.map_or(0.0, |(_, bytes)| bytes));
     Ok(())
 }
 

@@ -38,6 +38,8 @@ pub struct Kernel {
     pub offset: Option<usize>,
     /// Whether it has 512-bit instructions.
     pub wide: bool,
+    /// Whether the core must get used to it before it is timed, which takes several times as long.
+    pub settles: bool,
 }
 
 pub type Emitted = Result<(), IcedError>;

@@ -189,7 +189,7 @@ impl Subject {
     }
 
     fn kernel(&self, pattern: Vec<u8>, units: usize) -> Kernel {
-        Kernel { setup: self.setup(), pattern, units, offset: None, wide: self.is_wide() }
+        Kernel { setup: self.setup(), pattern, units, wide: self.is_wide(), ..Kernel::default() }
     }
 
     /// Whether one of its operands is a register of this file.

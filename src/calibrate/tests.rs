@@ -10,7 +10,7 @@ const INVENTED: &str = r#"
     format = 1
     fuses_with_branch = ["cmp", "test"]
     waits_for_destination = ["lzcnt"]
-    core = { issue_width = 6, load_latency = 3, erratum_decode_bytes = 0, fetch_width = 12 }
+    core = { issue_width = 6, load_latency = 3, erratum_decode_bytes = 0, fetch_width = 12, narrow_store_cycles = 2 }
     cost = [
         { latency = 5, slots = 2, ports = { "0" = 1, "1" = 2 }, forms = ["pdep r64,r64,r64"] },
         { latency = 2, slots = 1, ports = { "1 5" = 1 }, forms = ["vpshufb xmm,xmm,xmm", "vshufps xmm,xmm,xmm,imm"] },
@@ -65,6 +65,7 @@ fn what_differs_from_the_base_is_found_and_the_rest_stands() {
         PortImbalance,
         ChainConflicts,
         IssueLoss,
+        NarrowStoreCycles,
     ] {
         assert_eq!(found.core(parameter), truth.core(parameter), "{parameter:?}");
     }
@@ -74,12 +75,15 @@ fn what_differs_from_the_base_is_found_and_the_rest_stands() {
 }
 
 #[test]
-fn a_loss_at_issue_is_told_from_conflicts() {
-    let layer = "format = 1\ncore = { issue_loss = 0.3, port_imbalance = 0, chain_conflicts = 0 }";
-    let timings = conflicts::Timings::take(&mut Invented(skylake().with_layer(layer).unwrap())).unwrap();
-    let mut draft = Draft::default();
-    assert_eq!(timings.fit(&skylake(), &mut draft).unwrap(), 0.0);
-    assert_eq!([Parameter::IssueLoss, Parameter::ChainConflicts].map(|key| draft.core[&key]), [0.3, 0.0]);
+fn a_loss_at_issue_contention_and_conflicts_are_told_apart() {
+    use Parameter::*;
+    for (loss, expected) in [("issue_loss = 0.3", [0.3, 0.0, 0.0]), ("contention = 0.2", [0.0, 0.2, 0.0])] {
+        let layer = format!("format = 1\ncore = {{ {loss}, port_imbalance = 0, chain_conflicts = 0 }}");
+        let timings = conflicts::Timings::take(&mut Invented(skylake().with_layer(&layer).unwrap())).unwrap();
+        let mut draft = Draft::default();
+        assert_eq!(timings.fit(&skylake(), &mut draft).unwrap(), 0.0);
+        assert_eq!([IssueLoss, Contention, ChainConflicts].map(|key| draft.core[&key]), expected);
+    }
 }
 
 #[test]

@@ -12,8 +12,10 @@ use super::price::Priced;
 use super::{Limit, Model, ports};
 use crate::loops::BoundKind;
 
-/// A smaller excess over the other bounds is within the estimate's error, and is left out.
-const NOTICEABLE: f64 = 1.02;
+/// An estimate, rounded. A small excess over the `ideal` is within its error, and is left out.
+pub fn noticeable(cycles: f64, ideal: f64) -> Option<f64> {
+    Some((cycles * 100.0).round() / 100.0).filter(|&cycles| cycles > ideal * 1.02)
+}
 
 /// `ideal` is the largest of the other bounds.
 pub fn limit(model: &Model, code: &[Priced], graph: &Graph, ideal: f64) -> Option<Limit> {
@@ -27,7 +29,7 @@ pub fn limit(model: &Model, code: &[Priced], graph: &Graph, ideal: f64) -> Optio
     let power = 1.0 / overlap.max(0.05);
     let demands = chains.iter().chain([&ports.bound.cycles]);
     let cycles = demands.map(|cycles| cycles.powf(power)).sum::<f64>().powf(1.0 / power);
-    let cycles = Some((cycles * 100.0).round() / 100.0).filter(|&cycles| cycles > ideal * NOTICEABLE)?;
+    let cycles = noticeable(cycles, ideal)?;
     Some(if graph.chain.cycles >= ideal && chains.first().is_some_and(|&chain| chain > 0.85 * cycles) {
         let name = "dependency chain, with port conflicts";
         Limit::new(BoundKind::Dependency, name, cycles, graph.chain.instructions.clone())

@@ -152,10 +152,10 @@ impl Core<'_> {
     }
 
     fn take_ports(&mut self, each: &Priced) {
-        for &(set, _) in each.work() {
+        for (set, _) in each.work() {
             self.wait_until(self.ports_free[self.soonest(set)]);
         }
-        for &(set, cycles) in each.work() {
+        for (set, cycles) in each.work() {
             self.ports_free[self.soonest(set)] = self.cycle + cycles;
         }
     }

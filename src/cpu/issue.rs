@@ -10,7 +10,11 @@ const MOST_TRIPS: usize = 16;
 
 /// The bound on a loop. Some cores reach their full width only with instructions that need no port.
 pub fn limit(model: &Model, code: &[Priced]) -> Limit {
-    let cycles = at_full_width(model, code) * (1.0 + model.core(Parameter::IssueLoss));
+    with_loss(model, code, model.core(Parameter::IssueLoss))
+}
+
+pub fn with_loss(model: &Model, code: &[Priced], loss: f64) -> Limit {
+    let cycles = at_full_width(model, code) * (1.0 + loss);
     Limit::new(BoundKind::Issue, "issue width", cycles, (0..code.len()).collect())
 }
 

@@ -6,6 +6,7 @@
 
 mod builtin;
 mod conflicts;
+mod contention;
 mod dependency;
 pub mod file;
 mod front_end;
@@ -18,6 +19,7 @@ mod model;
 mod ports;
 mod price;
 mod routines;
+mod splits;
 mod stores;
 #[cfg(test)]
 mod tests;
@@ -139,6 +141,7 @@ impl Model {
         ];
         let largest = |limits: &[Limit]| limits.iter().map(|limit| limit.bound.cycles).fold(0.0, f64::max);
         limits.extend(conflicts::limit(self, &code, &graph, largest(&limits)));
+        limits.extend(contention::limit(self, &code, largest(&limits)));
         let cycles_anywhere = largest(&limits);
         let placed = trip.placed.then(|| front_end::in_place(self, &code)).flatten();
         let (placed, placement) = placed.filter(|(limit, _)| limit.bound.cycles > cycles_anywhere).unzip();

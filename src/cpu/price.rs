@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Model;
 use super::file::Parameter;
 use super::model::Entry;
 use super::ports::PortSet;
+use super::{Model, splits};
 use crate::isa::{Class, Flow, Instruction, Isa, Operand};
 
 pub struct Priced<'a> {
@@ -20,6 +20,8 @@ pub struct Priced<'a> {
     pub in_vectors: bool,
     /// The table entries whose ports it uses: the operation's, the load's and the store's.
     parts: [Option<&'a Entry>; 3],
+    /// How many times its load goes through its ports, on average.
+    load_passes: f64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,8 +31,15 @@ pub enum Gap {
 }
 
 impl Priced<'_> {
-    pub fn work(&self) -> impl Iterator<Item = &(PortSet, f64)> {
-        self.parts.iter().flatten().flat_map(|entry| &entry.work)
+    pub fn work(&self) -> impl Iterator<Item = (PortSet, f64)> {
+        let parts = self.parts.iter().zip([1.0, self.load_passes, 1.0]);
+        parts.flat_map(|(entry, passes)| {
+            entry.iter().flat_map(|entry| &entry.work).map(move |&(set, cycles)| (set, cycles * passes))
+        })
+    }
+
+    pub fn load(&self) -> &[(PortSet, f64)] {
+        self.parts[1].map_or(&[], |entry| &entry.work)
     }
 
     /// Its work apart from its load and its store.
@@ -68,6 +77,9 @@ pub fn all<'a>(model: &'a Model, instructions: &[&'a Instruction]) -> Vec<Priced
             }
         }
     }
+    for (at, share) in splits::shares(model, instructions) {
+        code[at].load_passes += share;
+    }
     code
 }
 
@@ -98,6 +110,7 @@ fn price<'a>(model: &'a Model, instruction: &'a Instruction) -> Priced<'a> {
         accumulator_latency: 0.0,
         in_vectors: in_vectors(isa, instruction),
         parts: [None; 3],
+        load_passes: 1.0,
     };
     if !model.has(instruction.extensions) {
         return priced;

@@ -32,11 +32,18 @@ pub fn commits(model: &Model, code: &[Priced]) -> Limit {
         stores.next_if(|second| close(&first, second));
         commits += 1.0;
     }
-    let cycles = commits * model.core(Parameter::StoreCommitCycles);
+    let cycles = commits * model.core(Parameter::StoreCommitCycles)
+        + lone_narrow_stores(code.iter().filter_map(store)) * model.core(Parameter::NarrowStoreCycles);
     Limit::new(
         BoundKind::Resource,
         "stores to the cache",
         cycles,
         positions(code, |each| store(each).is_some()),
     )
+}
+
+/// The stores of under four bytes that cannot be merged with the store before them, as it is to another array.
+fn lone_narrow_stores(stores: impl DoubleEndedIterator<Item = Access> + Clone) -> f64 {
+    let before = stores.clone().next_back().into_iter().chain(stores.clone());
+    stores.zip(before).filter(|(store, before)| store.bytes < 4 && store.base != before.base).count() as f64
 }

@@ -24,7 +24,16 @@ const LOOPS: &[(&str, &str, f64, &str)] = &[
     ("znver4", ".rept 6; mov (%rsi),%cl; xor %ecx,%ecx; .endr", 13.0 / 6.0, "issue width"),
     ("skylake-avx512", "vpcmpltud %zmm1,%zmm0,%k1; vpcmpneqb %zmm1,%zmm0,%k2", 2.0, "port 5"),
     ("haswell", ".rept 11; xor %eax,%eax; .endr", 3.0, "issue width"),
+    ("znver3", "vextracti128 $1,%ymm0,%xmm1; vperm2i128 $1,%ymm0,%ymm0,%ymm2", 2.0, "port fp1"),
+    ("znver3", "mov %al,(%rsi); mov %al,(%rdx)", 4.0, "stores to the cache"),
+    ("znver3", "mov %al,(%rsi); mov %al,64(%rsi)", 2.0, "stores to the cache"),
+    ("znver4", "mov %al,(%rsi); mov %al,(%rdx)", 2.0, "stores to the cache"),
+    // Sixteen loads take 8 cycles. Only where half of them are out of step must some span two lines.
+    ("znver3", ".rept 16; vmovups 4(%rsi),%ymm0; .endr", 8.21, "ports fp-load0,fp-load1, with contention"),
+    ("znver3", OUT_OF_STEP, 10.25, "ports fp-load0,fp-load1, with contention"),
+    ("znver4", OUT_OF_STEP, 8.0, "ports fp-load0,fp-load1"),
 ];
+const OUT_OF_STEP: &str = ".rept 8; vmovups (%rsi),%ymm0; vmovups 4(%rsi),%ymm0; .endr";
 
 #[test]
 fn each_bound_is_found_and_named() {

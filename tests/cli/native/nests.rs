@@ -42,12 +42,12 @@ fn check(language: &str, compilers: &[&str], most: [u64; 4]) {
 
 #[test]
 fn verdicts_on_c_hold_their_floors() {
-    check("c", &["gcc-11", "gcc-12", "clang-14", "clang-19", "clang-22"], [8, 0, 6, 0]);
+    check("c", &["gcc-11", "gcc-12", "clang-14", "clang-19", "clang-22"], [9, 0, 6, 0]);
 }
 
 #[test]
 fn verdicts_on_cpp_hold_their_floors() {
-    check("c++", &["g++-11", "g++-12", "clang++-16", "clang++-19", "clang++-22"], [14, 0, 8, 4]);
+    check("c++", &["g++-11", "g++-12", "clang++-16", "clang++-19", "clang++-22"], [15, 1, 8, 3]);
 }
 
 #[test]
@@ -57,5 +57,5 @@ fn verdicts_on_rust_hold_their_floors() {
 
 #[test]
 fn verdicts_on_fortran_hold_their_floors() {
-    check("fortran", &["gfortran-11", "gfortran-12"], [3, 1, 1, 2]);
+    check("fortran", &["gfortran-11", "gfortran-12"], [3, 0, 1, 2]);
 }
