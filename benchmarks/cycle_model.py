@@ -132,7 +132,7 @@ def speed(folder: Path) -> None:
         return min(measure(CYCLEDIFF, "loops", path, "--cpu", cpu).seconds for _ in range(5))
 
     figures = {"loops": len(bodies), "instructions_a_loop": statistics.mean(len(body) + 1 for body in bodies)}
-    for cpu in ("icelake-server", "znver4"):
+    for cpu in ("icelake-server", "znver3", "znver4"):
         peer = measure("llvm-mca-22", f"-mcpu={cpu}", "--all-views=false", "--summary-view", folder / "mca.s")
         figures[f"{cpu}: llvm-mca, µs a loop"] = peer.seconds / len(bodies) * 1e6
         seconds = fastest(assemble(bodies * copies, folder), cpu)
