@@ -78,6 +78,15 @@ PROJECTS = {
         ["-DZSTD_DISABLE_ASM"],
     ),
 }
+# Only whole runs of these are measured.
+RUN_PROJECTS = PROJECTS | {
+    "lua": Project("lua-src", ["lua-5.4.*/*.c"], ["-Dluai_makeseed(L)=1"]),
+    "bzip2": Project(
+        "bzip2-sys",
+        [f"bzip2-*/{part}.c" for part in ("blocksort", "bzlib", "*compress", "*table", "huffman")],
+        [],
+    ),
+}
 
 
 @functools.cache
@@ -90,8 +99,8 @@ def crate_folder(crate: str) -> Path:
 
 
 def sources(project: str) -> list[Path]:
-    folder = crate_folder(PROJECTS[project].crate)
-    return sorted(path for pattern in PROJECTS[project].patterns for path in folder.glob(pattern))
+    folder = crate_folder(RUN_PROJECTS[project].crate)
+    return sorted(path for pattern in RUN_PROJECTS[project].patterns for path in folder.glob(pattern))
 
 
 def objects(project: str, compile_line: str) -> Path:
@@ -103,7 +112,8 @@ def objects(project: str, compile_line: str) -> Path:
         target = folder / f"{source.stem}.o"
         if not target.exists():
             draft = folder.parent / f"{folder.name}.{source.stem}.{os.getpid()}"
-            run(*shlex.split(compile_line), *PROJECTS[project].flags, "-g", "-w", "-c", source, "-o", draft)
+            flags = RUN_PROJECTS[project].flags
+            run(*shlex.split(compile_line), *flags, "-g", "-w", "-c", source, "-o", draft)
             draft.rename(target)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
