@@ -1,6 +1,6 @@
 """The time and memory that `cyclediff count` adds, beside a native run and callgrind.
 
-Usage: counting.py [speed] [callgrind] [start] [memory]
+Usage: counting.py [speed] [callgrind] [simulate] [paths] [start] [memory]
 """
 
 import statistics
@@ -14,6 +14,7 @@ from common import CYCLEDIFF, Word, measure, sources
 
 ROUNDS = 5
 CALLGRIND = ["valgrind", "-q", "--tool=callgrind", "--dump-instr=yes", "--collect-jumps=yes"]
+CACHEGRIND = ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=yes", "--branch-sim=yes"]
 PYTHON = "/usr/bin/python3"
 
 SCRIPT = """
@@ -59,16 +60,16 @@ def short_runs() -> Commands:
     }
 
 
-def counted(folder: Path, command: list[Word]) -> list[Word]:
-    return [CYCLEDIFF, "count", "-o", folder / "counts", "--", *command]
+def counted(folder: Path, command: list[Word], *flags: str) -> list[Word]:
+    return [CYCLEDIFF, "count", *flags, "-o", folder / "counts", "--", *command]
 
 
-def compare(folder: Path, commands: Commands) -> list[float]:
+def compare(folder: Path, commands: Commands, *flags: str) -> list[float]:
     """Prints the median times of alternating runs, and returns their ratios."""
     ratios = []
     for name, command in commands.items():
         rounds = [
-            (measure(*command).seconds, measure(*counted(folder, command)).seconds) for _ in range(ROUNDS)
+            (measure(*command).seconds, measure(*counted(folder, command, *flags)).seconds) for _ in range(ROUNDS)
         ]
         native, ours = map(statistics.median, zip(*rounds, strict=True))
         ratios.append(ours / native)
@@ -90,6 +91,20 @@ def callgrind(folder: Path) -> None:
             f"{name:16} native {native:6.3f} s  callgrind {theirs:5.1f} s  {theirs / native:3.0f} times",
             flush=True,
         )
+
+
+def simulate(folder: Path) -> None:
+    for name, command in workloads(folder).items():
+        native = measure(*command).seconds
+        ours = measure(*counted(folder, command, "--simulate")).seconds
+        theirs = measure(*CACHEGRIND, f"--cachegrind-out-file={folder / 'profile'}", *command).seconds
+        print(f"{name:16} native {native:5.2f} s  simulated {ours:5.2f} s  ", end="")
+        print(f"cachegrind {theirs:5.1f} s  share {ours / theirs:.2f}", flush=True)
+
+
+def paths(folder: Path) -> None:
+    ratios = compare(folder, workloads(folder), "--paths")
+    print(f"geometric mean: {statistics.geometric_mean(ratios):.2f} times")
 
 
 def start(folder: Path) -> None:
@@ -136,6 +151,6 @@ def memory(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (speed, callgrind, start, memory):
+        for part in (speed, callgrind, simulate, paths, start, memory):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(Path(scratch))

@@ -19,6 +19,7 @@ mod passes;
 mod profile;
 mod project;
 mod report;
+mod simulate;
 #[cfg(test)]
 mod testing;
 mod text;

@@ -1,11 +1,9 @@
-//! Self time by source loop: samples, joined to the loops of the programs as built.
+//! Self time by source loop: samples, booked to the ledger of the programs as built.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::outlined::Outlined;
@@ -14,8 +12,9 @@ use super::samples::{Design, Hit, Pair, Run, Site};
 use super::shares::{self, Change};
 use super::{Outcome, Subject};
 use crate::compare::{self, Row};
-use crate::loops::{Build, Loop};
+use crate::loops::Loop;
 use crate::native;
+use crate::weigh::{Ledger, LoopMap};
 
 /// A source loop, as the new side has it if it does.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -31,7 +30,7 @@ pub struct Source {
 pub struct LoopTime {
     #[serde(flatten)]
     pub source: Source,
-    /// Without the time of inner loops and calls that both sides have.
+    /// Without the time of inner loops and calls that both sides have alike.
     #[serde(flatten)]
     pub change: Change,
 }
@@ -45,42 +44,56 @@ pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
     };
     // A function that was hot on one side only must be read on both, for its loops to pair.
     let hot: BTreeSet<&str> = outcome.functions.iter().map(|function| &*function.name).collect();
-    let read = |files: Vec<PathBuf>| {
-        native::read_chosen(&files, &native::Options::default(), &|_, function| hot.contains(&*function.name))
+    let read = |files: &Vec<PathBuf>| {
+        native::read_chosen(files, &native::Options::default(), &|_, function| hot.contains(&*function.name))
     };
     let files = own_files(pairs, subjects)?;
     if files.iter().any(Vec::is_empty) {
         return Ok(());
     }
-    let [old, new] = files.map(read);
-    let (old, new) = (old?, new?);
-    let rows = compare::compare(&old, &new, &compare::Options::default()).rows;
-    let mut maps = [Map::new(&old), Map::new(&new)];
-    let sources = group(&rows, &mut maps);
-    join_one_sided(&mut maps);
-
+    let builds = [read(&files[0])?, read(&files[1])?];
+    let comparison = compare::compare(&builds[0], &builds[1], &compare::Options::default());
     let over_layouts = Design::over_layouts(pairs, outcome.standard);
-    let outlined = Outlined::find(over_layouts.as_ref().unwrap_or(&as_built));
-    let parts = |side: usize, run: &Run| -> Vec<(usize, f64)> {
-        let part = |(site, seconds)| Some((maps[side].source_of(maps[side].innermost(site)?)?, seconds));
-        outlined.charges(run).filter_map(part).collect()
-    };
-    let times = shares::compare(over_layouts.as_ref().unwrap_or(&as_built), outcome.standard, parts);
-    let time = |(source, change): (usize, Change)| LoopTime { source: sources[source].clone(), change };
-    outcome.loops = times.into_iter().map(time).collect();
+    let design = over_layouts.as_ref().unwrap_or(&as_built);
+    let outlined = Outlined::find(design);
+    let maps = [0, 1].map(|side| LoopMap::new(&builds[side], |path| position(&files[side], path.as_ref())));
+    let mut timed = Timed { ledger: Ledger::open(&comparison), maps, files };
+    for (side, run) in design.pairs.iter().flat_map(|pair| pair.runs.each().into_iter().enumerate()) {
+        outlined.charges(run).for_each(|(site, seconds)| timed.book(side, site, seconds));
+    }
+    timed.ledger.join_moved_work();
 
-    let suspect = |(source, change): (usize, Change)| {
-        let [old, new] = [0, 1].map(|side| maps[side].hottest(source, &as_built, side));
-        let moves = |side: usize| {
-            Some(maps[side].hits(source, over_layouts.as_ref()?, side).any(|(_, hit)| hit.site.moved))
-        };
+    let source = |account| timed.ledger.first_row(account).map(|row| Source::of(&comparison.rows[row]));
+    let parts = |side: usize, run: &Run| -> Vec<(usize, f64)> {
+        outlined
+            .charges(run)
+            .filter_map(|(site, seconds)| Some((timed.row_of(side, site)?, seconds)))
+            .collect()
+    };
+    let time = |(account, change)| Some(LoopTime { source: source(account)?, change });
+    outcome.loops = shares::compare(design, outcome.standard, parts).into_iter().filter_map(time).collect();
+
+    let suspect = |(account, change): (usize, Change)| {
+        let [old, new] = [0, 1].map(|side| timed.hottest(account, &as_built, side));
+        let moves = |side| Some(timed.hits(account, over_layouts.as_ref()?, side).any(|hit| hit.site.moved));
         let pinned = moves(0) == Some(false) && moves(1) == Some(false);
-        Some(Suspect { source: sources[source].clone(), as_built: change, loops: [old?, new?], pinned })
+        Some(Suspect { source: source(account)?, as_built: change, loops: [old?, new?], pinned })
     };
     let changed = shares::compare(&as_built, outcome.standard, parts);
     let suspects = changed.into_iter().filter(|(_, change)| change.verdict.is_change()).filter_map(suspect);
     outcome.placement = suspects.filter_map(|suspect| placement::examine(suspect, outcome)).collect();
     Ok(())
+}
+
+impl Source {
+    fn of(row: &Row) -> Source {
+        let subject = row.subject();
+        let label = match row.short_file().zip(subject.line) {
+            Some((file, line)) => format!("{file}:{line}"),
+            None => format!("{:#x}", subject.origin.position),
+        };
+        Source { file: subject.file.clone(), line: subject.line, function: subject.function.clone(), label }
+    }
 }
 
 /// The sampled files of each side, without the libraries that both share.
@@ -98,90 +111,46 @@ fn own_files(pairs: &[Pair], subjects: &[Subject; 2]) -> Result<[Vec<PathBuf>; 2
     Ok(own)
 }
 
-/// Numbers the source loops. Inlined copies count as one loop, since the sides may inline differently.
-fn group(rows: &[Row], maps: &mut [Map; 2]) -> Vec<Source> {
-    let mut numbers = BTreeMap::new();
-    let mut sources = Vec::new();
-    for row in rows {
-        let subject = row.subject();
-        let place = row.short_file().zip(subject.line);
-        let number = *numbers.entry(place.ok_or(row.group)).or_insert_with(|| {
-            let label = match place {
-                Some((file, line)) => format!("{file}:{line}"),
-                None => format!("{:#x}", subject.origin.position),
-            };
-            let (file, function) = (subject.file.clone(), subject.function.clone());
-            sources.push(Source { file, line: subject.line, function, label });
-            sources.len() - 1
-        });
-        for (map, machine_loop) in maps.iter_mut().zip([&row.old, &row.new]) {
-            if let Some(machine_loop) = machine_loop {
-                map.sources.entry(machine_loop.index).or_insert(number);
-            }
-        }
-    }
-    sources
+fn position(files: &[PathBuf], file: &Path) -> Option<usize> {
+    files.iter().position(|each| each.as_os_str() == file.as_os_str())
 }
 
-/// Counts a loop that only one side has with the loop around it, where the other side does that work.
-fn join_one_sided(maps: &mut [Map; 2]) {
-    let [old, new] = maps.each_ref().map(|map| map.sources.values().copied().collect::<BTreeSet<_>>());
-    let on_both = &old & &new;
-    for map in maps {
-        let joined = |(&index, &own): (&usize, &usize)| {
-            let mut sources = map.build.outwards(index).filter_map(|at| map.source_of(at));
-            (index, sources.find(|source| on_both.contains(source)).unwrap_or(own))
-        };
-        map.sources = map.sources.iter().map(joined).collect();
-    }
+/// A ledger of seconds, and the way into it from a sample.
+struct Timed<'a> {
+    ledger: Ledger,
+    maps: [LoopMap<'a>; 2],
+    files: [Vec<PathBuf>; 2],
 }
 
-/// A range of code, and the position of a loop that has it.
-type LoopRange<'a> = (&'a Range<u64>, usize);
-
-/// Finds one side's loops by address.
-struct Map<'a> {
-    build: &'a Build,
-    /// By file and function, innermost loops first.
-    ranges: FxHashMap<(&'a Path, &'a str), Vec<LoopRange<'a>>>,
-    /// The source loop of each machine loop.
-    sources: FxHashMap<usize, usize>,
-}
-
-impl<'a> Map<'a> {
-    fn new(build: &'a Build) -> Self {
-        let mut order: Vec<_> = (0..build.loops.len()).collect();
-        order.sort_by_cached_key(|&index| std::cmp::Reverse(build.outwards(index).count()));
-        let mut ranges = FxHashMap::<_, Vec<_>>::default();
-        for index in order {
-            let found = &build.loops[index];
-            let list = ranges.entry((Path::new(&found.origin.path), &*found.function)).or_default();
-            list.extend(found.ranges.iter().map(|range| (range, index)));
-        }
-        Map { build, ranges, sources: FxHashMap::default() }
-    }
-
-    fn innermost(&self, site: &Site) -> Option<usize> {
+impl<'a> Timed<'a> {
+    fn machine_loop(&self, side: usize, site: &Site) -> Option<usize> {
         let (file, address) = site.place.as_ref()?;
-        let ranges = self.ranges.get(&(&**file, &*site.function))?;
-        ranges.iter().find(|(range, _)| range.contains(address)).map(|(_, index)| *index)
+        self.maps[side].at(position(&self.files[side], file)?, *address)
     }
 
-    fn source_of(&self, machine_loop: usize) -> Option<usize> {
-        self.sources.get(&machine_loop).copied()
+    fn book(&mut self, side: usize, site: &Site, seconds: f64) {
+        let machine_loop = self.machine_loop(side, site).map(|index| (self.maps[side].build, index));
+        self.ledger.book_seconds(side, &site.function, machine_loop, seconds);
     }
 
-    /// The hits in a source loop, each with its machine loop.
-    fn hits(&self, source: usize, design: &'a Design, side: usize) -> impl Iterator<Item = (usize, &'a Hit)> {
-        let hits = design.pairs.iter().flat_map(move |pair| &pair.runs.each()[side].hits);
-        let located = hits.filter_map(|hit| Some((self.innermost(&hit.site)?, hit)));
-        located.filter(move |(index, _)| self.source_of(*index) == Some(source))
+    /// The account in whose row a sample's time stands.
+    fn row_of(&self, side: usize, site: &Site) -> Option<usize> {
+        self.ledger.shown_under(side, &site.function, self.machine_loop(side, site))
     }
 
-    fn hottest(&self, source: usize, design: &'a Design, side: usize) -> Option<&'a Loop> {
+    fn hits<'d>(&self, account: usize, design: &Design<'d>, side: usize) -> impl Iterator<Item = &'d Hit> {
+        let hits = design.pairs.iter().flat_map(move |&pair| &pair.runs.each()[side].hits);
+        hits.filter(move |hit| self.row_of(side, &hit.site) == Some(account))
+    }
+
+    fn hottest(&self, account: usize, design: &Design, side: usize) -> Option<&'a Loop> {
         let mut seconds = BTreeMap::<usize, f64>::new();
-        self.hits(source, design, side)
-            .for_each(|(index, hit)| *seconds.entry(index).or_default() += hit.seconds);
-        seconds.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| &self.build.loops[index])
+        for hit in self.hits(account, design, side) {
+            self.machine_loop(side, &hit.site)
+                .into_iter()
+                .for_each(|index| *seconds.entry(index).or_default() += hit.seconds);
+        }
+        let hottest = seconds.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+        hottest.map(|(index, _)| &self.maps[side].build.loops[index])
     }
 }

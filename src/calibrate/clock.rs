@@ -268,7 +268,7 @@ fn load(kernels: &[Kernel], memory: &mut Memory) -> Result<Vec<Function>> {
 #[expect(unsafe_code, reason = "generated code can only be called through a raw pointer")]
 fn call(function: &[u8], trips: u64, memory: &mut Memory) {
     // SAFETY: `function` is executable and comes from `Kernel::write_function`. It follows the System V
-    // convention, touches only `memory` and its stack, and holds only instructions that CPUID reports.
+    // convention, touches only `memory`, its stack and the live `Lines` that made it, and holds only instructions that CPUID reports.
     unsafe {
         let function: extern "sysv64" fn(u64, *mut Memory) = std::mem::transmute(function.as_ptr());
         function(trips, memory);

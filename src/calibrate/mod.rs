@@ -4,6 +4,7 @@
 mod clock;
 mod conflicts;
 mod core;
+mod events;
 mod extensions;
 mod forms;
 mod kernel;
@@ -29,6 +30,7 @@ use subject::Subject;
 
 /// Only a noisy machine uses it all. What is left of two minutes is for the work between timings.
 const TIME_LIMIT: Duration = Duration::from_secs(110);
+const TIME_FOR_EVENTS: Duration = Duration::from_secs(20);
 /// Every core with AVX issues at least this many instructions a cycle.
 const NARROWEST_CORE: f64 = 4.0;
 
@@ -54,6 +56,9 @@ pub fn calibrate(only_corrections: bool, progress: &ProgressBar) -> Result<Calib
     let narrowest = if note.is_none() { table.core(Parameter::IssueWidth) } else { NARROWEST_CORE };
     let deadline = Instant::now() + TIME_LIMIT;
     let subjects = subjects(&extensions, &table);
+    // On a machine that is too busy for these, the built-in figures stand.
+    let clock = Hardware::new(Instant::now() + TIME_FOR_EVENTS, narrowest);
+    let events = clock.and_then(|mut clock| events::measure(&mut clock, &table)).unwrap_or_default();
     let (mut draft, findings, mean_error) = loop {
         let mut clock = Hardware::new(deadline, narrowest)?;
         match measure(&mut clock, &table, &extensions, &subjects, progress) {
@@ -64,6 +69,7 @@ pub fn calibrate(only_corrections: bool, progress: &ProgressBar) -> Result<Calib
     let forms_timed = subjects.keys().filter(|&&form| findings.entries.contains_key(form)).count();
     let forms_corrected = subjects.keys().filter(|&&form| findings.corrections.contains_key(form)).count();
     draft.forms = if only_corrections { findings.corrections } else { findings.entries };
+    draft.core.extend(events);
     draft.comment = format!(
         "Measured by `cyclediff cpu calibrate` on {identity}. Each figure comes from a\n\
          microbenchmark, or is the base model's where that agrees with the clock."

@@ -65,7 +65,8 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         return dump(&args, &config);
     }
     let (filter, gate) = (args.reading.filter(&config)?, args.gate.gate(&config)?);
-    let (sides, runs) = args.weigh.runs(&args.sides)?.unzip();
+    let (sides, runs) =
+        args.weigh.runs(&args.sides, args.reading.cpus(&config).first().map(String::as_str))?.unzip();
     let builds = read_builds(&args, &config, sides.as_ref())?;
     let warnings: BTreeSet<_> = builds[0].iter().flat_map(|build| &build.warnings).collect();
     warnings.into_iter().for_each(|warning| output::warn(warning));

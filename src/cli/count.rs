@@ -8,6 +8,8 @@ use anyhow::{Result, bail};
 
 use super::output::{tell, warn, write_whole};
 use crate::count::{self, Outcome};
+use crate::cpu::Model;
+use crate::profile::Run;
 use crate::profile::file::Ending;
 
 pub const COUNTING_FAILED: u8 = 125;
@@ -24,6 +26,15 @@ pub struct Args {
     /// Write the counts to FILE
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Also simulate a core: mispredictions, cache misses and the cycles that they cost
+    #[arg(long)]
+    simulate: bool,
+    /// The CPU to simulate: a name from `cyclediff cpu list`, `native` or a file
+    #[arg(long, value_name = "NAME", requires = "simulate")]
+    cpu: Option<String>,
+    /// Also count each acyclic path through each loop and function, exactly
+    #[arg(long)]
+    paths: bool,
     /// Give the program NAME as its own name, in argv[0]
     #[arg(long, value_name = "NAME")]
     argv0: Option<OsString>,
@@ -48,8 +59,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn record(args: &Args) -> Result<Ending> {
+    let model = args.simulate.then(|| Model::select(args.cpu.as_deref(), Run::ARCHITECTURE)).transpose()?;
+    let wanted = count::Wanted { simulation: model.map(Into::into), paths: args.paths };
     let Outcome { counts, failure, warnings } =
-        count::run(&args.command, &count::Options { argv0: args.argv0.clone() })?;
+        count::run(&args.command, &count::Options { argv0: args.argv0.clone(), wanted })?;
     write_whole(&args.output, &counts.to_bytes()?)?;
     if let Some(failure) = failure {
         bail!("{failure}; {} holds the counts so far", args.output.display());

@@ -7,7 +7,6 @@ use anyhow::{Result, bail};
 
 use super::config::ConfigFile;
 use super::output::{self, Output};
-use crate::cpu::Model;
 use crate::profile::{self, Binaries, Difference, Heading, Run, Summary};
 use crate::report::{json, stats};
 
@@ -36,7 +35,8 @@ pub struct Args {
     /// Where a program or library that ran is now, or a folder of them; may be repeated
     #[arg(long, value_name = "PATH")]
     binary: Vec<PathBuf>,
-    /// The CPU model for the estimated cycles: a name from `cyclediff cpu list`, `native` or a file
+    /// The CPU model for the estimated cycles: a name from `cyclediff cpu list`, `native` or a file [default: the one
+    /// that was simulated, or else the host's]
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
     #[command(flatten)]
@@ -63,11 +63,11 @@ enum Format {
 const TOP_ROWS: usize = 20;
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let model = Model::select(args.config.cpu(&args.cpu)?.as_deref(), Run::ARCHITECTURE)?;
     let run = Run::read(&args.counts, args.process)?;
+    let model = run.model(args.config.cpu(&args.cpu)?.as_deref())?;
     let binaries = Binaries::new(&args.binary, &run)?;
     let report = match (&args.new, &args.annotate) {
-        (Some(new), _) => args.difference(&Difference::of([&run, &Run::read(new, None)?], &model))?,
+        (Some(new), _) => args.difference(&Difference::of([run, Run::read(new, None)?], &model))?,
         (_, Some(function)) => args.annotated(&profile::annotate(&run, function, &model, &binaries)?)?,
         _ => args.summary(&Summary::of(&run, &model, Some(&binaries)))?,
     };

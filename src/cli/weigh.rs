@@ -12,7 +12,7 @@ use crate::weigh::Runs;
 #[group(id = "weigh")]
 #[command(next_help_heading = "Weighing by a run")]
 pub struct Args {
-    /// Run each side once, counting, and rank the loops by the cycles that they lose
+    /// Run each side once, counting and simulating, and rank the loops by the cycles that they lose
     #[arg(long, conflicts_with = "csv_dump")]
     run: bool,
     /// The same, from two files that `cyclediff count` wrote
@@ -25,7 +25,7 @@ pub struct Args {
 
 impl Args {
     /// The runs, if any were asked for, with the programs and changed libraries of each side.
-    pub fn runs(&self, sides: &Sides) -> Result<Option<([Side; 2], Runs)>> {
+    pub fn runs(&self, sides: &Sides, cpu: Option<&str>) -> Result<Option<([Side; 2], Runs)>> {
         let Running { stdin, arguments, .. } = &self.running;
         ensure!(
             self.run || stdin.is_none() && arguments.is_empty(),
@@ -33,7 +33,7 @@ impl Args {
         );
         Ok(Some(match &self.counts {
             Some(files) => weighing::from_files(&sides.paths, files)?,
-            None if self.run => weighing::run_both(sides.programs()?, &self.running.workload()?)?,
+            None if self.run => weighing::run_both(sides.programs()?, &self.running.workload()?, cpu)?,
             None => return Ok(None),
         }))
     }

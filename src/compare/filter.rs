@@ -49,10 +49,14 @@ impl Filter {
         sides().any(|side| self.includes(side)) && !sides().any(|side| self.excludes(side))
     }
 
-    /// Code outside loops has no source file, so its object stands for one.
     pub fn keeps_function(&self, function: &FunctionCost) -> bool {
         let origin = Origin { path: function.object.clone(), position: 0 };
-        self.keeps(&Loop { function: function.name.clone(), origin, ..Loop::default() })
+        self.keeps(&Loop {
+            function: function.name.clone(),
+            file: function.file.clone(),
+            origin,
+            ..Loop::default()
+        })
     }
 
     /// For a function without loops.

@@ -14,6 +14,8 @@ pub struct WholeRun {
     pub failure: Option<String>,
     /// Whether both runs were counted to their end.
     pub complete: bool,
+    /// `None` if the cycles are estimated, without mispredictions and cache misses.
+    pub simulation: Option<Simulated>,
     /// New cycles over old.
     pub ratio: f64,
     #[serde(flatten)]
@@ -21,6 +23,23 @@ pub struct WholeRun {
     pub loops_never_run: usize,
     /// Code outside loops, and libraries that are the same on both sides. Most cycles lost first.
     pub functions: Vec<FunctionCost>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Simulated {
+    pub cpu: String,
+    /// The share of the new run that lay in the simulation's windows.
+    pub share: f64,
+}
+
+/// One part of an interpreter's dispatch.
+#[derive(Clone, Debug, Serialize)]
+pub struct Handler {
+    pub line: u32,
+    /// How often the new side jumped to it.
+    pub entries: u64,
+    pub cycles: Cycles,
+    pub cycles_lost: f64,
 }
 
 impl WholeRun {
@@ -55,12 +74,16 @@ impl WholeRun {
 pub struct Cost {
     pub cycles: Cycles,
     pub cycles_lost: f64,
-    /// What mispredicting the branches that replaced conditional moves could add to `cycles_lost`.
+    /// Without a simulation, what mispredicting the branches that replaced conditional moves could add to `cycles_lost`.
     /// Negative where it is the old side that has those branches.
     pub cycles_at_risk: f64,
     /// The part of `cycles` that comes from where loops happen to lie.
     pub placement_cycles: Cycles,
     pub instructions: Sides<u64>,
+    /// These three are `None` without a simulation.
+    pub mispredictions: Option<Sides<u64>>,
+    pub l1_misses: Option<Sides<u64>>,
+    pub cache_misses: Option<Sides<u64>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -79,12 +102,15 @@ impl<T> From<[T; 2]> for Sides<T> {
 pub struct FunctionCost {
     pub name: String,
     pub object: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
     /// Its loops have no rows of their own, as in a library that both sides share.
     pub includes_loops: bool,
     pub verdict: Verdict,
     #[serde(flatten)]
     pub cost: Cost,
     pub causes: Vec<Cause>,
+    pub handlers: Vec<Handler>,
 }
 
 /// What a source loop cost in the runs.
@@ -96,6 +122,8 @@ pub struct Weight {
     /// The verdict from the code alone.
     pub static_verdict: Verdict,
     pub versions: Sides<Vec<Version>>,
+    /// If it is an interpreter's dispatch. The largest change comes first.
+    pub handlers: Vec<Handler>,
 }
 
 /// One of a source loop's machine loops.

@@ -11,19 +11,21 @@
 //! | `cache` | Where translations lie, how they are linked, and what their counters mean |
 //! | `space` | An address space: its mappings, its caches and its threads' counters |
 //! | `trace` | The life of processes and threads, signals and system calls |
+//! | `observe` | Records of blocks and addresses, into a simulation and into paths |
 //! | `record` | From counters to the counts file |
 //! | `kernel` | System interfaces, and all `unsafe` |
 
 mod cache;
 mod child;
 mod kernel;
+mod observe;
 mod program;
 mod record;
 mod space;
 mod trace;
 mod translate;
 
-pub use child::in_child;
+pub use child::{in_child, simulated_in_child};
 
 use crate::profile::file::Counts;
 
@@ -45,6 +47,15 @@ cfg_select! {
 pub struct Options {
     /// What the program gets as its own name, if not the command's first word.
     pub argv0: Option<std::ffi::OsString>,
+    pub wanted: Wanted,
+}
+
+/// What is recorded besides the counts.
+#[derive(Clone, Default)]
+pub struct Wanted {
+    /// The CPU to simulate.
+    pub simulation: Option<std::rc::Rc<crate::cpu::Model>>,
+    pub paths: bool,
 }
 
 pub struct Outcome {

@@ -167,7 +167,7 @@ pub fn forwards_to(producer: &Instruction, consumer: &Instruction, register: Reg
         && (producer.accumulator.is_some() || producer.class == crate::isa::Class::Multiply)
 }
 
-fn unused_inputs(model: &Model, instruction: &Instruction) -> RegSet {
+pub fn unused_inputs(model: &Model, instruction: &Instruction) -> RegSet {
     let waits = model.waits_for_destination.iter().any(|mnemonic| mnemonic == instruction.mnemonic());
     // Flags are numbered after the registers.
     let destination = instruction.writes.iter().take(waits.into()).collect::<RegSet>();

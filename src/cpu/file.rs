@@ -80,9 +80,45 @@ pub enum Parameter {
     InOrder,
     EarlyInputLatency,
     BranchInputLatency,
+    // From here on, only the simulation reads them.
+    WindowSlots,
+    MispredictionCycles,
+    DirectionKiloentries,
+    TargetKiloentries,
+    TargetPathLength,
+    #[serde(rename = "targets_a_branch")]
+    TargetsABranch,
+    CallCycles,
+    IndirectJumpCycles,
+    NearForwardLatency,
+    RepCycles,
+    RepBytes,
+    CodeKilobytes,
+    CodeMissCycles,
+    L1Kilobytes,
+    L1Ways,
+    L2Kilobytes,
+    L2Ways,
+    L3Megabytes,
+    L3Ways,
+    L2Latency,
+    L3Latency,
+    MemoryLatency,
+    L2LineCycles,
+    L3LineCycles,
+    MemoryLineCycles,
+    SameSetCycles,
+    MissBuffers,
+    PrefetchStrideBytes,
+    TlbEntries,
+    TlbMissCycles,
 }
 
 impl Parameter {
+    pub fn is_for_simulation(self) -> bool {
+        self >= Parameter::WindowSlots
+    }
+
     /// Whether the model divides by it.
     pub fn is_divisor(self) -> bool {
         matches!(self, Parameter::IssueWidth | Parameter::FetchLineBytes | Parameter::FetchWidth)

@@ -23,6 +23,7 @@ mod splits;
 mod stores;
 #[cfg(test)]
 mod tests;
+mod timing;
 
 pub use builtin::{BUILT_IN, BuiltIn};
 pub use model::Model;

@@ -77,7 +77,11 @@ impl Model {
         let hash = |part: &dyn std::fmt::Debug| u64::from(crc32fast::hash(format!("{part:?}").as_bytes()));
         let costs: Vec<u64> = self.entries.iter().map(|entry| hash(&entry.cost)).collect();
         let forms = self.forms.iter().map(|(form, &entry)| hash(&(form, costs[entry])));
-        let core = self.core.iter().filter(|(_, value)| **value != 0.0).map(|each| hash(&each));
+        let core = self
+            .core
+            .iter()
+            .filter(|(key, value)| **value != 0.0 && !key.is_for_simulation())
+            .map(|each| hash(&each));
         let lists = [&self.fuses_with_branch, &self.waits_for_destination].map(|list| hash(list));
         forms.chain(core).chain(lists).chain(self.extensions().map(|each| hash(&each))).sum()
     }

@@ -43,7 +43,7 @@ impl Ports {
         (set != 0).then_some(set).ok_or("a key in `ports` names no port")
     }
 
-    fn unions(&self) -> &[PortSet] {
+    pub fn unions(&self) -> &[PortSet] {
         self.unions.get_or_init(|| {
             let mut unions = self.sets.clone();
             let mut seen: FxHashSet<PortSet> = unions.iter().copied().collect();

@@ -8,7 +8,6 @@ use anyhow::{Result, ensure};
 use super::{Origin, Plan, Side, prepare};
 use crate::compare::Comparison;
 use crate::count;
-use crate::cpu::Model;
 use crate::profile::{Binaries, Run, shared_object_names};
 use crate::project::Need;
 use crate::toolchain::Workload;
@@ -21,13 +20,13 @@ pub fn weigh(
     cpu: Option<&str>,
     counts_placement: bool,
 ) -> Result<()> {
-    weigh::weigh(comparison, runs, &Model::select(cpu, Run::ARCHITECTURE)?, counts_placement);
+    weigh::weigh(comparison, runs, &runs.runs[1].model(cpu)?, counts_placement);
     Ok(())
 }
 
 /// The runs, with the programs and changed libraries of each side.
-pub fn run_both(sides: [Side; 2], workload: &Workload) -> Result<([Side; 2], Runs)> {
-    let count = |side: &Side| count::in_child(workload, &side.paths[0]);
+pub fn run_both(sides: [Side; 2], workload: &Workload, cpu: Option<&str>) -> Result<([Side; 2], Runs)> {
+    let count = |side: &Side| count::simulated_in_child(workload, &side.paths[0], cpu);
     // One after the other, since they may write the same files.
     let ((old, old_outcome), (new, new_outcome)) = (count(&sides[0])?, count(&sides[1])?);
     let difference = workload.difference(&old_outcome, &new_outcome)?;

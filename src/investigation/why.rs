@@ -89,13 +89,16 @@ pub fn answer(question: &Question, mut tell: impl FnMut(&Why) -> Result<()>) -> 
 /// The places that lost the time, each with its causes.
 fn explained(question: &Question, outcome: &Outcome, notes: &mut Vec<String>) -> Result<Vec<Finding>> {
     let _shown = progress::waiting("counting a run of each side".into());
-    let (sides, runs) = match weighing::run_both(question.sides.clone(), &question.workload) {
-        Ok((sides, runs)) => (sides, Some(runs)),
-        Err(error) => {
-            notes.push(format!("The causes are from the code alone, as no run could be counted: {error:#}."));
-            (question.sides.clone(), None)
-        }
-    };
+    let (sides, runs) =
+        match weighing::run_both(question.sides.clone(), &question.workload, question.cpu.as_deref()) {
+            Ok((sides, runs)) => (sides, Some(runs)),
+            Err(error) => {
+                notes.push(format!(
+                    "The causes are from the code alone, as no run could be counted: {error:#}."
+                ));
+                (question.sides.clone(), None)
+            }
+        };
     let options = native::Options {
         cpu: question.cpu.clone(),
         ignore_placement: outcome.over_layouts.is_some(),

@@ -38,6 +38,8 @@ pub struct SourceLine {
     pub line: u32,
     pub instructions: u64,
     pub estimated_cycles: f64,
+    #[serde(flatten)]
+    pub events: ListedEvents,
 }
 
 #[derive(Serialize)]
@@ -49,10 +51,30 @@ pub struct ListedInstruction {
     /// For a conditional branch.
     pub taken: Option<u64>,
     pub callees: Vec<Callee>,
+    #[serde(flatten)]
+    pub events: ListedEvents,
     /// How many loops hold it.
     pub loop_depth: usize,
     pub file: Option<Arc<str>>,
     pub line: Option<u32>,
+}
+
+/// Each is `None` unless the run was simulated.
+#[derive(Serialize)]
+pub struct ListedEvents {
+    pub mispredictions: Option<u64>,
+    pub l1_misses: Option<u64>,
+    pub l2_misses: Option<u64>,
+    pub cache_misses: Option<u64>,
+}
+
+impl ListedEvents {
+    fn of(tally: &Tally) -> ListedEvents {
+        let [mispredictions, l1_misses, l2_misses, cache_misses] =
+            ["mispredictions", "l1_misses", "l2_misses", "cache_misses"]
+                .map(|name| tally.simulated.map(|_| tally.get(name)));
+        ListedEvents { mispredictions, l1_misses, l2_misses, cache_misses }
+    }
 }
 
 #[derive(Serialize)]
@@ -106,7 +128,9 @@ fn listing(run: &Run, function: &Function, model: &Model, source: &Source) -> Li
     for (at, instruction, cycles) in executed(function, &estimate) {
         let (block, work) = (&function.blocks[at], instruction.work);
         let position = source.line(work.address);
-        tally.add(&instruction, cycles);
+        let mut own = Tally::default();
+        own.add(&instruction, cycles);
+        tally.merge(&own);
         if let Some(position) = position.clone() {
             lines.entry(position).or_default().add(&instruction, cycles);
         }
@@ -121,6 +145,7 @@ fn listing(run: &Run, function: &Function, model: &Model, source: &Source) -> Li
             count: instruction.count,
             taken: matches!(work.flow, Flow::Branch(..)).then_some(instruction.taken),
             callees: block.callees.iter().filter(|_| work.flow != Flow::Next).map(callee).collect(),
+            events: ListedEvents::of(&own),
             loop_depth: estimate.forest.around(at).count(),
             file,
             line,
@@ -137,5 +162,11 @@ fn listing(run: &Run, function: &Function, model: &Model, source: &Source) -> Li
 }
 
 fn source_line(((file, line), tally): (Position, Tally)) -> SourceLine {
-    SourceLine { file, line, instructions: tally.instructions(), estimated_cycles: tally.cycles.round() }
+    SourceLine {
+        file,
+        line,
+        instructions: tally.instructions(),
+        estimated_cycles: tally.cycles.round(),
+        events: ListedEvents::of(&tally),
+    }
 }

@@ -4,9 +4,11 @@
 //! latencies overlap with the code around it. In a loop, what one trip hands to the next matters too.
 //! So each path that trips often took is priced whole, and shares that price among its blocks. A
 //! loop's last trip hands nothing on, which makes short loops cheaper, as they are on real cores.
+//!
+//! Where the run was simulated, those cycles take the place of these. Only placement is still added to them.
 
 use super::loops::CountedLoop;
-use super::paths::Path;
+use super::paths::{MOST_PATHS, Path};
 use super::{Function, Run};
 use crate::cpu::Model;
 use crate::cpu::file::Parameter;
@@ -14,6 +16,7 @@ use crate::flow::{Forest, Step};
 use crate::isa::{Flow, Instruction};
 use crate::loops::BoundKind;
 use crate::native;
+use crate::simulate::Cycles;
 
 /// Rarer paths cannot matter, and a large program has very many of them.
 const FEWEST_TRIPS: u64 = 100;
@@ -28,6 +31,8 @@ pub struct Estimate {
     pub cycles: Vec<f64>,
     /// The part of `cycles` that comes from where the block's loop happens to lie.
     pub placement_cycles: Vec<f64>,
+    /// For each block, the simulated part of `cycles`, with what events cost.
+    pub simulated: Vec<Cycles>,
     /// For each block, what limits the hottest path through it, if that was priced whole.
     pub limits: Vec<Option<String>>,
     /// Executions of instructions that the model's CPU lacks. Each costs one issue slot.
@@ -35,7 +40,17 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// With the function's simulation, if that is of this model.
     pub fn of(function: &Function, model: &Model) -> Estimate {
+        let estimate = Estimate::without_simulation(function, model);
+        if function.simulated_for.as_deref() == Some(model.name()) {
+            estimate.with_simulation(function)
+        } else {
+            estimate
+        }
+    }
+
+    pub fn without_simulation(function: &Function, model: &Model) -> Estimate {
         let forest = function.forest();
         let code: Vec<_> = function.blocks.iter().map(|block| block.instructions()).collect();
         let loops: Vec<_> =
@@ -55,7 +70,11 @@ impl Estimate {
             function.blocks.iter().zip(&alone).map(|(block, each)| block.count as f64 * each).collect();
         let mut placement_cycles = vec![0.0; cycles.len()];
         let mut limits = vec![None; cycles.len()];
-        for path in loops.iter().flat_map(|each| &each.paths).filter(|path| path.trips >= FEWEST_TRIPS) {
+        for path in loops
+            .iter()
+            .flat_map(|each| each.paths.iter().take(MOST_PATHS))
+            .filter(|path| path.trips >= FEWEST_TRIPS)
+        {
             let apart: f64 = own_blocks(path).map(|block| alone[block]).sum();
             let trip = PricedTrip::of(path, &code, model);
             for block in own_blocks(path).filter(|_| apart > 0.0) {
@@ -73,7 +92,22 @@ impl Estimate {
             unsupported = unsupported.saturating_add(executions);
             *cycles += executions as f64 / model.core(Parameter::IssueWidth);
         }
-        Estimate { forest, loops, code, cycles, placement_cycles, limits, unsupported }
+        let simulated = vec![Cycles::default(); cycles.len()];
+        Estimate { forest, loops, code, cycles, placement_cycles, simulated, limits, unsupported }
+    }
+
+    pub fn with_simulation(mut self, function: &Function) -> Estimate {
+        for (at, block) in function.blocks.iter().enumerate() {
+            let Some(own) = &block.simulated else { continue };
+            let (estimated, by_placement) = (self.cycles[at], self.placement_cycles[at]);
+            // Fetching is a limit only in so far as nothing else is.
+            let placement =
+                (own.coverage * estimated - own.cycles.all).min(own.coverage * by_placement).max(0.0);
+            self.cycles[at] = own.cycles.all + placement + (1.0 - own.coverage) * estimated;
+            self.placement_cycles[at] = placement + (1.0 - own.coverage) * by_placement;
+            self.simulated[at] = own.cycles;
+        }
+        self
     }
 
     /// Libraries choose their routines by the host, so a few such instructions are in most runs.

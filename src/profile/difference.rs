@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Function, Heading, Run, Summary, Tally, file};
+use super::{Binaries, Function, FunctionPath, Heading, Run, Summary, Tally, file};
 use crate::cpu::Model;
 
 #[derive(Serialize)]
@@ -14,6 +14,22 @@ pub struct Difference {
     pub totals: Change,
     /// The largest change in instructions, up or down, comes first.
     pub functions: Vec<FunctionChange>,
+    /// If both runs counted them. The largest change in count comes first.
+    pub paths: Option<Vec<PathChange>>,
+}
+
+/// The paths of a function that have the same source lines, or without lines the same blocks.
+#[derive(Serialize)]
+pub struct PathChange {
+    pub function: String,
+    pub object: String,
+    pub file: Option<String>,
+    pub lines: Vec<u32>,
+    /// Only if there are no lines.
+    pub blocks: Vec<u64>,
+    /// How often they ran.
+    pub old: u64,
+    pub new: u64,
 }
 
 #[derive(Serialize)]
@@ -44,9 +60,16 @@ impl Change {
 
 impl Difference {
     /// A function's clones and parts count as one.
-    pub fn of(runs: [&Run; 2], model: &Model) -> Difference {
+    pub fn of([mut old, mut new]: [Run; 2], model: &Model) -> Difference {
+        if let Some(note) = why_unsimulated([&old, &new], model) {
+            new.notes.extend((old.simulation.is_some() || new.simulation.is_some()).then_some(note));
+            [&mut old, &mut new].into_iter().for_each(Run::forget_simulation);
+        }
+        let runs = [&old, &new];
+        // Only paths need source lines.
+        let binaries = (old.has_paths && new.has_paths).then(Binaries::default);
         let names = shared_names(runs);
-        let [old, new] = runs.map(|run| Summary::of(run, model, None));
+        let [old, new] = runs.map(|run| Summary::of(run, model, binaries.as_ref()));
         let mut changes = BTreeMap::<_, Change>::new();
         for (side, summary) in [&old, &new].into_iter().enumerate() {
             for function in &summary.functions {
@@ -61,9 +84,48 @@ impl Difference {
             let size = row.change.new.as_ref().map_or(0, Tally::instructions);
             std::cmp::Reverse((row.change.instructions_added().abs(), size))
         });
+        let paths = binaries.map(|_| path_changes([&old, &new], &names));
         let totals = Change { old: Some(old.totals), new: Some(new.totals) };
-        Difference { old: old.heading, new: new.heading, totals, functions }
+        Difference { old: old.heading, new: new.heading, totals, functions, paths }
     }
+}
+
+/// Simulated cycles do not compare with estimated ones. Unless both runs have them for `model`, both go without, and
+/// this says why.
+pub fn why_unsimulated(runs: [&Run; 2], model: &Model) -> Option<String> {
+    let lacking = runs.iter().find(|run| !run.is_simulated_for(model))?;
+    let reason = match &lacking.simulation {
+        Some(other) => format!("was simulated for {}, not {}", other.cpu, model.name()),
+        None => "was counted without --simulate".into(),
+    };
+    Some(format!("{} {reason}, so both sides lack mispredictions and cache misses", lacking.name))
+}
+
+fn path_changes(summaries: [&Summary; 2], names: &[Vec<(String, String)>; 2]) -> Vec<PathChange> {
+    let mut changes = BTreeMap::new();
+    for (side, summary) in summaries.into_iter().enumerate() {
+        for function in &summary.functions {
+            let (object, name) = &names[side][function.index];
+            for FunctionPath { row, file, .. } in function.paths.iter().flatten() {
+                let blocks = if row.lines.is_empty() { &row.blocks[..] } else { &[] };
+                let change =
+                    changes.entry((object, name, &row.lines, blocks)).or_insert_with(|| PathChange {
+                        function: name.clone(),
+                        object: object.clone(),
+                        file: file.clone(),
+                        lines: row.lines.clone(),
+                        blocks: blocks.into(),
+                        old: 0,
+                        new: 0,
+                    });
+                let count = if side == 0 { &mut change.old } else { &mut change.new };
+                *count = count.saturating_add(row.at_least);
+            }
+        }
+    }
+    let mut changes: Vec<_> = changes.into_values().collect();
+    changes.sort_by_key(|change| std::cmp::Reverse((change.old.abs_diff(change.new), change.new)));
+    changes
 }
 
 /// The object and name by which each function of each run is compared. Names that are made up from

@@ -1,13 +1,17 @@
 //! Joins a counts file's blocks into a graph for each function.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::file::{self, Counts, Execution};
 use super::run::{Block, Function, NO_FUNCTION, Run};
+use super::simulated;
 use crate::binary::display_name;
 use crate::isa::Flow;
+use crate::simulate::Sampled;
 
 /// The sum of all processes, whose executions it takes.
 pub fn functions(counts: &mut Counts) -> Vec<Function> {
@@ -23,19 +27,34 @@ pub fn functions(counts: &mut Counts) -> Vec<Function> {
     for (function, executions) in owners.values().enumerate() {
         executions.iter().for_each(|execution| function_of[execution.block] = Some(function));
     }
-    let reader = Reader { counts, function_of };
-    let owners: Vec<_> = owners.into_values().collect();
-    owners.par_iter().map(|executions| reader.function(executions)).collect()
+    let mut sampled = FxHashMap::<usize, Sampled>::default();
+    for (block, own) in counts.sections.simulation.iter().flat_map(|all| all.processes.iter().flatten()) {
+        sampled.entry(*block).or_default().add(own);
+    }
+    let mut paths = vec![BTreeMap::<&[usize], u64>::new(); owners.len()];
+    for path in counts.sections.paths.iter().flatten().flatten() {
+        for blocks in path.blocks.chunk_by(|&a, &b| function_of[a] == function_of[b]) {
+            let Some(function) = function_of[blocks[0]] else { continue };
+            let count = paths[function].entry(blocks).or_default();
+            *count = count.saturating_add(path.count);
+        }
+    }
+    let simulated_for = counts.sections.simulation.as_ref().map(|simulation| simulation.cpu.as_str().into());
+    let reader = Reader { counts, function_of, sampled, simulated_for };
+    let owners: Vec<_> = owners.into_values().zip(paths).collect();
+    owners.par_iter().map(|(executions, paths)| reader.function(executions, paths)).collect()
 }
 
 struct Reader<'a> {
     counts: &'a Counts,
     /// For each of the file's blocks that ran, a position in `Run::functions`.
     function_of: Vec<Option<usize>>,
+    sampled: FxHashMap<usize, Sampled>,
+    simulated_for: Option<Arc<str>>,
 }
 
 impl Reader<'_> {
-    fn function(&self, executions: &[&Execution]) -> Function {
+    fn function(&self, executions: &[&Execution], paths: &BTreeMap<&[usize], u64>) -> Function {
         let recorded: Vec<&file::Block> =
             executions.iter().map(|each| &self.counts.blocks[each.block]).collect();
         let known = recorded[0].function.map(|function| &self.counts.functions[function]);
@@ -49,6 +68,8 @@ impl Reader<'_> {
                 .map_or_else(|| display_name(symbol), |to| display_name(to) + "@plt"),
             address: entry.unwrap_or(recorded[0].address),
             blocks: Vec::new(),
+            simulated_for: self.simulated_for.clone(),
+            paths: None,
         };
 
         let endings: Vec<Flow> =
@@ -60,14 +81,26 @@ impl Reader<'_> {
             let first = function.blocks.len();
             split(block, execution.count, &targets, &mut function.blocks);
             pieces.push((first, function.blocks.len() - 1));
+            if let Some(sampled) = self.sampled.get(&execution.block) {
+                simulated::share_out(sampled, &mut function.blocks[first..]);
+            }
         }
+        let pieces_of =
+            |block| executions.binary_search_by_key(&block, |each| each.block).ok().map(|at| pieces[at]);
         for ((execution, &flow), &(_, last)) in executions.iter().zip(&endings).zip(&pieces) {
-            let own = |block| {
-                executions.binary_search_by_key(&block, |each| each.block).ok().map(|at| pieces[at].0)
-            };
+            let own = |block| pieces_of(block).map(|(first, _)| first);
             self.link(&mut function.blocks, last, execution, flow, own);
         }
         settle_entries(&mut function, &pieces, &endings);
+        function.paths = self.counts.sections.paths.is_some().then(|| {
+            let own = |(blocks, &count): (&&[usize], &u64)| {
+                let pieces = blocks.iter().filter_map(|&block| pieces_of(block));
+                file::Path { blocks: pieces.flat_map(|(first, last)| first..=last).collect(), count }
+            };
+            let mut paths: Vec<_> = paths.iter().map(own).collect();
+            paths.sort_by_key(|path| std::cmp::Reverse(path.count));
+            paths
+        });
         function
     }
 

@@ -111,12 +111,11 @@ pub(super) fn rows(
             None => near().map(|(file, line)| (file.to_string(), line)).unzip(),
         };
         let unroll = known.and_then(|known| known.unroll);
-        let lines = |block: usize| {
-            file.as_deref().map_or(Vec::new(), |file| lines_in(file, &estimate.code[block], source))
-        };
-        let paths = counted.paths.iter().take(PATHS_REPORTED);
+        let mut lines = Lines::new(file.clone(), estimate, source);
+        let paths =
+            counted.paths.iter().take(if function.paths.is_some() { usize::MAX } else { PATHS_REPORTED });
         rows.push(LoopRow {
-            paths: paths.map(|path| path_row(path, function, estimate, lines)).collect(),
+            paths: paths.map(|path| path_row(path, function, estimate, &mut lines)).collect(),
             file,
             line,
             function: function.name.clone(),
@@ -138,33 +137,83 @@ pub(super) fn rows(
     rows
 }
 
-/// The lines of `file` that gave these instructions, or that called what did.
-fn lines_in(file: &str, code: &[Instruction], source: &Source) -> Vec<u32> {
-    let line =
-        |each: &Instruction| source.positions(each.address).find(|position| position.0.ends_with(file));
-    code.iter().filter_map(line).map(|position| position.1).filter(|&line| line > 0).collect()
+/// A path through a function, from its entry or a loop's header to a back edge or its way out.
+#[derive(Serialize)]
+pub struct FunctionPath {
+    #[serde(flatten)]
+    pub row: PathRow,
+    /// The file that has its `lines`.
+    pub file: Option<String>,
+    pub instructions: u64,
 }
 
-fn path_row(
-    path: &Path,
+/// All of a function's paths, hottest first, if they were counted.
+pub(super) fn function_paths(
     function: &Function,
     estimate: &Estimate,
-    lines: impl Fn(usize) -> Vec<u32>,
-) -> PathRow {
+    source: &Source,
+) -> Option<Vec<FunctionPath>> {
+    let paths = function.paths.as_ref()?;
+    let file = source.positions(function.address).last().map(|(file, _)| file.to_string());
+    let mut lines = Lines::new(file.clone(), estimate, source);
+    let row = |path: &super::file::Path| FunctionPath {
+        row: PathRow {
+            at_least: path.count,
+            at_most: path.count,
+            leaves: path.blocks.last().is_some_and(|&last| function.blocks[last].next.is_empty()),
+            blocks: path.blocks.iter().map(|&block| function.blocks[block].address).collect(),
+            lines: lines.along(path.blocks.iter().copied()),
+        },
+        file: file.clone(),
+        instructions: path
+            .count
+            .saturating_mul(path.blocks.iter().map(|&block| estimate.code[block].len() as u64).sum()),
+    };
+    Some(paths.iter().map(row).collect())
+}
+
+/// The lines of one file that gave each block's instructions, or that called what did.
+struct Lines<'a, 's> {
+    file: Option<String>,
+    estimate: &'a Estimate,
+    source: &'a Source<'s>,
+    known: BTreeMap<usize, Vec<u32>>,
+}
+
+impl<'a, 's> Lines<'a, 's> {
+    fn new(file: Option<String>, estimate: &'a Estimate, source: &'a Source<'s>) -> Self {
+        Lines { file, estimate, source, known: BTreeMap::new() }
+    }
+
+    fn along(&mut self, blocks: impl Iterator<Item = usize>) -> Vec<u32> {
+        let Some(file) = &self.file else { return Vec::new() };
+        let line = |each: &Instruction| {
+            self.source.positions(each.address).find(|position| position.0.ends_with(file))
+        };
+        let mut lines = Vec::new();
+        for block in blocks {
+            let of_block =
+                || self.estimate.code[block].iter().filter_map(line).map(|position| position.1).collect();
+            lines.extend(self.known.entry(block).or_insert_with(of_block).iter().filter(|&&line| line > 0));
+        }
+        lines.sort_unstable();
+        lines.dedup();
+        lines
+    }
+}
+
+fn path_row(path: &Path, function: &Function, estimate: &Estimate, lines: &mut Lines) -> PathRow {
     let block = |step: &Step| match *step {
         Step::Block(block) => block,
         Step::Inner(inner) => estimate.forest.loops[inner].header,
     };
-    let mut on_path: Vec<u32> = path.steps.iter().map(block).flat_map(lines).collect();
-    on_path.sort_unstable();
-    on_path.dedup();
     let blocks = path.steps.iter().map(|step| function.blocks[block(step)].address).collect();
     PathRow {
         at_least: path.at_least,
         at_most: path.at_most,
         leaves: path.repeating == 0.0,
         blocks,
-        lines: on_path,
+        lines: lines.along(path.steps.iter().map(block)),
     }
 }
 

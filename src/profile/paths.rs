@@ -1,4 +1,4 @@
-//! The paths that a loop's trips took, as far as edge counts tell.
+//! The paths that a loop's trips took: exactly if they were counted, and else as far as edge counts tell.
 //!
 //! Edge counts do not say how two branches in a row went together, so a path has a range. It ran at
 //! most as often as its rarest edge, and at least as often as the header less all that turned off
@@ -7,11 +7,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Function;
+use super::{Function, file};
 use crate::flow::{Forest, Step};
 
 /// A loop's trips beyond this many paths are priced block by block.
-const MOST_PATHS: usize = 64;
+pub const MOST_PATHS: usize = 64;
 
 pub struct Path {
     /// From the header to the step that ends the trip.
@@ -42,8 +42,51 @@ struct Edge {
 
 /// The paths of one loop, hottest first.
 pub fn hottest(function: &Function, forest: &Forest, index: usize) -> Vec<Path> {
+    if let Some(paths) = &function.paths {
+        return exact(paths, function, forest, index);
+    }
     let mut body = Body::of(function, forest, index);
     std::iter::from_fn(|| body.take_widest()).take(MOST_PATHS).collect()
+}
+
+/// Each run of the header starts a trip, within one of the function's paths. An inner loop's back edge ends that.
+fn exact(paths: &[file::Path], function: &Function, forest: &Forest, index: usize) -> Vec<Path> {
+    let header = forest.loops[index].header;
+    let mut trips = FxHashMap::<Vec<Step>, (u64, u64)>::default();
+    for path in paths {
+        for start in (0..path.blocks.len()).filter(|&at| path.blocks[at] == header) {
+            let stays = |&&block: &&usize| block != header && forest.contains(index, block);
+            let end = start + 1 + path.blocks[start + 1..].iter().take_while(stays).count();
+            let repeats = match path.blocks.get(end) {
+                Some(&next) => next == header,
+                None => function.blocks[path.blocks[end - 1]]
+                    .next
+                    .iter()
+                    .any(|edge| forest.contains(index, edge.0)),
+            };
+            let mut steps: Vec<_> =
+                path.blocks[start..end].iter().map(|&block| step(forest, index, block)).collect();
+            steps.dedup();
+            let (all, repeating) = trips.entry(steps).or_default();
+            *all = all.saturating_add(path.count);
+            *repeating = repeating.saturating_add(if repeats { path.count } else { 0 });
+        }
+    }
+    let path = |(steps, (trips, repeating))| Path {
+        steps,
+        at_least: trips,
+        at_most: trips,
+        trips,
+        repeating: repeating as f64 / trips.max(1) as f64,
+    };
+    let mut paths: Vec<_> = trips.into_iter().map(path).collect();
+    paths.sort_by_key(|path| std::cmp::Reverse(path.trips));
+    paths
+}
+
+/// The block itself, or the inner loop of the loop `index` that holds it.
+fn step(forest: &Forest, index: usize, block: usize) -> Step {
+    forest.around(block).take_while(|&around| around != index).last().map_or(Step::Block(block), Step::Inner)
 }
 
 impl Body {
@@ -53,8 +96,7 @@ impl Body {
         let mut numbers = FxHashMap::default();
         let mut number_of_block = FxHashMap::default();
         for &block in blocks {
-            let inner = forest.around(block).take_while(|&around| around != index).last();
-            let step = inner.map_or(Step::Block(block), Step::Inner);
+            let step = step(forest, index, block);
             let number = *numbers.entry(step).or_insert_with(|| {
                 steps.push(step);
                 steps.len() - 1

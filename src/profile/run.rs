@@ -1,12 +1,16 @@
 //! One run, as a control-flow graph with counts for each function that ran.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use serde::Serialize;
 
 use super::file::{self, Counts, Process};
 use super::graphs;
+use super::simulated::Simulated;
 use super::statistics::Executed;
+use crate::cpu::Model;
 use crate::flow::Forest;
 use crate::isa::x86::{WorkFactory, work};
 use crate::isa::{Architecture, Instruction};
@@ -25,6 +29,16 @@ pub struct Run {
     pub processes: Vec<Process>,
     /// Sorted by object.
     pub functions: Vec<Function>,
+    pub simulation: Option<Simulation>,
+    pub has_paths: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Simulation {
+    /// The name of the CPU model.
+    pub cpu: Arc<str>,
+    /// The share of the code that ran, by its bytes, which lay in the windows.
+    pub share: f64,
 }
 
 #[derive(Clone, Default)]
@@ -38,6 +52,10 @@ pub struct Function {
     pub address: u64,
     /// Those that ran, in address order.
     pub blocks: Vec<Block>,
+    /// The CPU model, if the run was simulated.
+    pub simulated_for: Option<Arc<str>>,
+    /// Its acyclic paths, hottest first, if they were counted.
+    pub paths: Option<Vec<file::Path>>,
 }
 
 #[derive(Clone, Default)]
@@ -52,6 +70,7 @@ pub struct Block {
     pub next: Vec<(usize, u64)>,
     /// The functions that it called or jumped to, and how often.
     pub callees: Vec<(usize, u64)>,
+    pub simulated: Option<Box<Simulated>>,
 }
 
 impl Run {
@@ -62,7 +81,9 @@ impl Run {
     pub fn read(path: &Path, pid: Option<u32>) -> Result<Run> {
         let name = path.display().to_string();
         let mut counts = Counts::read(path)?;
-        counts.processes.retain(|process| pid.is_none_or(|pid| pid == process.pid));
+        let is_chosen = |process: &Process| pid.is_none_or(|pid| pid == process.pid);
+        counts.sections.retain(&Vec::from_iter(counts.processes.iter().map(is_chosen)));
+        counts.processes.retain(is_chosen);
         ensure!(
             !counts.processes.is_empty(),
             "{name} has no process {}; without --process, the report lists them",
@@ -76,8 +97,48 @@ impl Run {
 
     pub fn new(name: String, mut counts: Counts) -> Run {
         let functions = graphs::functions(&mut counts);
-        let Counts { command, notes, objects, processes, .. } = counts;
-        Run { name, command, notes, objects, processes, functions }
+        let Counts { command, notes, objects, processes, sections, .. } = counts;
+        let bytes = |executions: fn(&Block) -> u64| -> f64 {
+            let blocks = functions.iter().flat_map(|function| &function.blocks);
+            blocks.map(|block| executions(block) as f64 * block.bytes.len() as f64).sum()
+        };
+        let simulation = sections.simulation.map(|simulation| Simulation {
+            cpu: simulation.cpu.into(),
+            share: bytes(|block| block.simulated.as_ref().map_or(0, |each| each.samples).min(block.count))
+                / bytes(|block| block.count).max(1.0),
+        });
+        Run {
+            name,
+            command,
+            notes,
+            objects,
+            processes,
+            functions,
+            simulation,
+            has_paths: sections.paths.is_some(),
+        }
+    }
+
+    /// The model that the user chose, or else the one that was simulated, or else the host's.
+    pub fn model(&self, choice: Option<&str>) -> Result<Model> {
+        let simulated = self.simulation.as_ref().filter(|_| choice.is_none());
+        let simulated =
+            simulated.and_then(|simulation| Model::select(Some(&simulation.cpu), Run::ARCHITECTURE).ok());
+        simulated.map_or_else(|| Model::select(choice, Run::ARCHITECTURE), Ok)
+    }
+
+    /// Whether its cycles on this CPU are simulated.
+    pub fn is_simulated_for(&self, model: &Model) -> bool {
+        self.simulation.as_ref().is_some_and(|simulation| *simulation.cpu == *model.name())
+    }
+
+    /// For a comparison with a run that has no simulation, or another CPU's.
+    pub fn forget_simulation(&mut self) {
+        self.simulation = None;
+        for function in &mut self.functions {
+            function.simulated_for = None;
+            function.blocks.iter_mut().for_each(|block| block.simulated = None);
+        }
     }
 
     /// The functions of each object that ran, with the position of the first of them.
@@ -152,11 +213,16 @@ impl Block {
         std::iter::successors(at(0), next).collect()
     }
 
-    pub fn executed(&self, factory: &mut WorkFactory) -> impl ExactSizeIterator<Item = Executed> + use<> {
+    pub fn executed<'a>(
+        &'a self,
+        factory: &mut WorkFactory,
+        is_simulated: bool,
+    ) -> impl ExactSizeIterator<Item = Executed> + use<'a> {
         let works = work(&self.bytes, self.address, factory);
         let &Block { count, taken, calls, .. } = self;
         let length = works.len();
         works.into_iter().enumerate().map(move |(at, work)| Executed {
+            events: is_simulated.then(|| self.events_at(work.address)),
             work,
             count,
             taken: if at + 1 == length { taken } else { 0 },

@@ -1,12 +1,13 @@
 //! Every statistic, as a function of one instruction and its counts.
 //!
-//! To add one, add an entry to `STATISTICS` or `BREAKDOWNS`. It is then summed by object, function,
+//! To add one, add an entry to `STATISTICS`, `SIMULATED` or `BREAKDOWNS`. It is then summed by object, function,
 //! loop and line, and appears in every format.
 
 use serde::Serialize;
 
 use crate::isa::Flow;
 use crate::isa::x86::{Accesses, Flops, Precision, Work};
+use crate::simulate::Events;
 
 /// One instruction, and what the run did with it.
 pub struct Executed {
@@ -18,6 +19,8 @@ pub struct Executed {
     pub calls: u64,
     /// The instructions in its block, if it is the block's first.
     pub block_length: Option<u32>,
+    /// `None` unless the run was simulated.
+    pub events: Option<Events>,
 }
 
 pub struct Statistic {
@@ -49,6 +52,26 @@ pub const STATISTICS: &[Statistic] = &[
     Statistic { name: "bytes_stored", of: |each| each.bytes(each.work.stores) },
     Statistic { name: "rep_instructions", of: |each| each.when(each.work.repeated) },
     Statistic { name: "masked_instructions", of: |each| each.when(each.work.masked) },
+];
+
+/// Those that only a simulated run has.
+pub const SIMULATED: &[Statistic] = &[
+    Statistic { name: "mispredictions", of: |each| each.mispredictions(|_| true) },
+    Statistic {
+        name: "branch_mispredictions",
+        of: |each| each.mispredictions(|flow| matches!(flow, Flow::Branch(..))),
+    },
+    Statistic {
+        name: "indirect_mispredictions",
+        of: |each| each.mispredictions(|flow| matches!(flow, Flow::IndirectJump | Flow::IndirectCall)),
+    },
+    Statistic { name: "return_mispredictions", of: |each| each.mispredictions(|flow| flow == Flow::Return) },
+    Statistic { name: "l1_misses", of: |each| each.event(|events| events.misses[0]) },
+    Statistic { name: "l2_misses", of: |each| each.event(|events| events.misses[1]) },
+    Statistic { name: "cache_misses", of: |each| each.event(|events| events.misses[2]) },
+    Statistic { name: "prefetched_lines", of: |each| each.event(|events| events.prefetched_lines) },
+    Statistic { name: "failed_forwards", of: |each| each.event(|events| events.failed_forwards) },
+    Statistic { name: "rep_bytes", of: |each| each.event(|events| events.repeated_bytes) },
 ];
 
 /// A statistic that is split into bins.
@@ -105,6 +128,14 @@ impl Executed {
 
     fn when(&self, holds: bool) -> u64 {
         self.times(holds)
+    }
+
+    fn mispredictions(&self, wanted: fn(Flow) -> bool) -> u64 {
+        if wanted(self.work.flow) { self.event(|events| events.mispredictions) } else { 0 }
+    }
+
+    fn event(&self, of: fn(&Events) -> f64) -> u64 {
+        self.events.as_ref().map_or(0, |events| of(events).round() as u64)
     }
 
     fn flops(&self, wanted: fn(&Flops) -> bool) -> u64 {

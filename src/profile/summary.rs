@@ -8,10 +8,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::file::Process;
-use super::loops::{self, LoopRow};
+use super::loops::{self, FunctionPath, LoopRow};
 use super::source::{Position, Source};
 use super::statistics::Executed;
-use super::{Binaries, Estimate, Function, Run, Tally};
+use super::{Binaries, Estimate, Function, Run, Simulation, Tally};
 use crate::cpu::Model;
 use crate::isa::x86::WorkFactory;
 
@@ -33,6 +33,9 @@ pub struct Heading {
     pub command: Vec<String>,
     /// The model behind `estimated_cycles`.
     pub cpu: String,
+    pub simulation: Option<Simulation>,
+    /// Whether paths were counted, and so are exact.
+    pub exact_paths: bool,
     pub complete: bool,
     pub notes: Vec<String>,
     pub processes: Vec<ProcessRow>,
@@ -63,6 +66,8 @@ pub struct FunctionRow {
     /// Without what it calls.
     #[serde(flatten)]
     pub tally: Tally,
+    /// `None` unless they were counted.
+    pub paths: Option<Vec<FunctionPath>>,
     /// A position in `Run::functions`.
     #[serde(skip)]
     pub index: usize,
@@ -92,6 +97,8 @@ impl Heading {
             counts_file: run.name.clone(),
             command: run.command.clone(),
             cpu: model.name().into(),
+            simulation: run.simulation.clone(),
+            exact_paths: run.has_paths,
             complete: gaps.is_empty(),
             notes: gaps.into_iter().chain(run.notes.clone()).chain(model.note().map(String::from)).collect(),
             processes: run.processes.iter().map(row).collect(),
@@ -175,6 +182,7 @@ fn of_function(run: &Run, index: usize, model: &Model, source: &Source) -> Part 
             symbol: function.symbol.clone(),
             address: function.address,
             tally,
+            paths: loops::function_paths(function, &estimate, source),
             index,
             lines,
         },
@@ -188,7 +196,7 @@ pub(super) fn executed(
 ) -> impl Iterator<Item = (usize, Executed, f64)> {
     let mut factory = WorkFactory::default();
     function.blocks.iter().enumerate().flat_map(move |(at, block)| {
-        let instructions = block.executed(&mut factory);
+        let instructions = block.executed(&mut factory, function.simulated_for.is_some());
         let cycles = estimate.cycles[at] / instructions.len() as f64;
         instructions.map(move |instruction| (at, instruction, cycles))
     })

@@ -5,13 +5,15 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::statistics::{BREAKDOWNS, Bin, Executed, RATIOS, Ratio, STATISTICS};
+use super::statistics::{BREAKDOWNS, Bin, Executed, RATIOS, Ratio, SIMULATED, STATISTICS};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
     /// In the order of `STATISTICS`.
     pub counts: [u64; STATISTICS.len()],
-    /// Estimated, unlike all the rest.
+    /// In the order of `SIMULATED`, if the run was.
+    pub simulated: Option<[u64; SIMULATED.len()]>,
+    /// Estimated or simulated.
     pub cycles: f64,
     /// By position in `BREAKDOWNS`.
     bins: FxHashMap<(u8, Bin), u64>,
@@ -21,6 +23,9 @@ impl Tally {
     pub fn add(&mut self, instruction: &Executed, cycles: f64) {
         for (sum, statistic) in self.counts.iter_mut().zip(STATISTICS) {
             *sum = sum.saturating_add((statistic.of)(instruction));
+        }
+        if instruction.events.is_some() {
+            self.add_simulated(std::array::from_fn(|at| (SIMULATED[at].of)(instruction)));
         }
         for (position, breakdown) in (0..).zip(BREAKDOWNS) {
             if let Some((bin, amount)) = (breakdown.of)(instruction) {
@@ -34,8 +39,23 @@ impl Tally {
         for (sum, count) in self.counts.iter_mut().zip(other.counts) {
             *sum = sum.saturating_add(count);
         }
+        other.simulated.into_iter().for_each(|counts| self.add_simulated(counts));
         other.bins.iter().for_each(|(&bin, &amount)| self.add_to_bin(bin, amount));
         self.cycles += other.cycles;
+    }
+
+    fn add_simulated(&mut self, counts: [u64; SIMULATED.len()]) {
+        for (sum, count) in self.simulated.get_or_insert_default().iter_mut().zip(counts) {
+            *sum = sum.saturating_add(count);
+        }
+    }
+
+    /// The name of each of `SIMULATED`, and its value if the run was.
+    pub fn simulated(&self) -> impl Iterator<Item = (&'static str, Option<u64>)> {
+        SIMULATED
+            .iter()
+            .enumerate()
+            .map(|(at, statistic)| (statistic.name, self.simulated.map(|counts| counts[at])))
     }
 
     fn add_to_bin(&mut self, bin: (u8, Bin), amount: u64) {
@@ -43,10 +63,14 @@ impl Tally {
         *sum = sum.saturating_add(amount);
     }
 
-    /// One of `STATISTICS`, by name.
+    /// A statistic, by name. One that was not recorded is 0.
     pub fn get(&self, name: &str) -> u64 {
-        let position = STATISTICS.iter().position(|statistic| statistic.name == name);
-        self.counts[position.expect("the statistic exists")]
+        match STATISTICS.iter().position(|statistic| statistic.name == name) {
+            Some(position) => self.counts[position],
+            None => {
+                self.simulated().find(|each| each.0 == name).expect("the statistic exists").1.unwrap_or(0)
+            }
+        }
     }
 
     pub fn instructions(&self) -> u64 {
@@ -90,6 +114,9 @@ impl Serialize for Tally {
         let mut map = serializer.serialize_map(None)?;
         for (statistic, count) in STATISTICS.iter().zip(&self.counts) {
             map.serialize_entry(statistic.name, count)?;
+        }
+        for (name, count) in self.simulated() {
+            map.serialize_entry(name, &count)?;
         }
         for ratio in RATIOS {
             map.serialize_entry(ratio.name, &self.ratio(ratio))?;

@@ -92,6 +92,14 @@ pub fn basis(build: &Build) -> String {
     }
 }
 
+/// Such as "simulated for znver3, in windows that hold 3% of the run".
+pub fn simulated(cpu: &str, share: f64) -> String {
+    match share {
+        0.9995.. => format!("simulated for {cpu}, over the whole run"),
+        _ => format!("simulated for {cpu}, in windows that hold {} of the run", percent(share)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -49,6 +49,7 @@ impl Workload {
 
     /// The command for one run of `program`.
     pub fn command(&self, program: &Path) -> Result<Command> {
+        refuse_foreign(program)?;
         #[cfg_attr(not(unix), expect(unused_mut))]
         let mut command = self.fed(process::command(program))?;
         #[cfg_attr(not(unix), expect(unused_variables))]
@@ -60,7 +61,6 @@ impl Workload {
 
     /// The `argv[0]` for the next run, which is of `program`. It is the same for every side.
     pub fn name_for(&self, program: &Path) -> Result<PathBuf> {
-        refuse_foreign(program)?;
         cfg_select! {
             unix => match self.alias.get() {
                 Some(alias) => alias.point_at(program),

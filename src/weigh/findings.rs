@@ -1,7 +1,9 @@
 //! What the counts show about a change, where the code alone would mislead.
 
 use super::account::{Account, Subject};
+use super::events;
 use super::ledger::Ledger;
+use super::spending::Work;
 use crate::compare::Cause;
 use crate::compare::weight::Version;
 use crate::loops::Role;
@@ -14,10 +16,11 @@ const NOTABLE: f64 = 0.1;
 const NOTABLE_PACE: f64 = 0.04;
 
 /// For one account that holds its own costs. `line` gives that of a loop which needs naming.
-pub fn of(ledger: &Ledger, at: usize, line: impl Fn(usize) -> Option<u32>) -> Vec<Cause> {
+pub fn of(ledger: &Ledger, at: usize, is_changed: bool, line: impl Fn(usize) -> Option<u32>) -> Vec<Cause> {
     let account = &ledger.accounts[at];
-    let cost = account.cost();
-    let mut causes = Vec::new();
+    let cost = account.cost(false);
+    let mut causes = if is_changed { events::causes(account) } else { Vec::new() };
+    let counted_from = causes.len();
     // The side that costs more is the one to explain.
     let dearer = usize::from(cost.stake() >= 0.0);
     for side in [dearer, 1 - dearer] {
@@ -27,13 +30,18 @@ pub fn of(ledger: &Ledger, at: usize, line: impl Fn(usize) -> Option<u32>) -> Ve
         for &member in [at].iter().chain(&account.members) {
             let own = &ledger.accounts[member];
             let matters =
-                (0..2).any(|each| own.sides[each].cycles >= NOTABLE * account.sides[each].cycles.max(1.0));
+                (0..2).any(|each| own.sides[each].cost >= NOTABLE * account.sides[each].cost.max(1.0));
             if let Some(mut cause) = idle_main_loop(&own.versions, side).filter(|_| matters) {
                 cause.text =
                     line(member).map_or(String::new(), |line| format!("at line {line}, ")) + &cause.text;
                 causes.push(cause);
             }
         }
+    }
+    // The events of a call that replaced inline code come with that call.
+    let new_call = causes[counted_from..].iter().position(|cause| cause.kind == "calls_replace_code");
+    if let Some(at) = new_call.filter(|_| !account.sides[dearer].charges.is_empty()) {
+        causes[..=counted_from + at].rotate_right(1);
     }
     causes
 }
@@ -42,13 +50,14 @@ pub fn of(ledger: &Ledger, at: usize, line: impl Fn(usize) -> Option<u32>) -> Ve
 /// The one that explains more of the change comes first.
 pub fn plain(account: &Account) -> Vec<Cause> {
     let [old, new] = &account.sides;
-    let counts = account.cost().instructions;
-    let text = format!("{} → {} instructions ran", grouped(counts.old), grouped(counts.new));
+    let counts = account.cost(false).instructions;
+    let text =
+        format!("{}{} → {} instructions ran", changed_mix(account), grouped(counts.old), grouped(counts.new));
     let mut causes =
         Vec::from_iter((counts.old != counts.new).then(|| Cause::new("instructions_executed", text)));
 
-    let [before, after] = [old, new].map(|side| side.cycles / side.instructions);
-    let (pace, whole) = ((after / before).ln(), (new.cycles / old.cycles).ln());
+    let [before, after] = [old, new].map(|side| side.cost / side.instructions);
+    let (pace, whole) = ((after / before).ln(), (new.cost / old.cost).ln());
     if pace.is_finite() && pace.abs() > NOTABLE_PACE {
         let limits = match (old.main_limit(), new.main_limit()) {
             (Some(old), Some(new)) if old != new => format!("hot paths are limited by {old} → {new}: "),
@@ -66,15 +75,34 @@ pub fn plain(account: &Account) -> Vec<Cause> {
     causes
 }
 
+/// The kinds of instruction that make up most of the change in their number, such as "4,000 more divisions: ".
+fn changed_mix(account: &Account) -> String {
+    let [old, new] = &account.sides;
+    let mut changes = Work::ALL.map(|(work, name)| (new.of(work) - old.of(work), name));
+    let direction = (new.instructions - old.instructions).signum();
+    changes.sort_by(|a, b| (direction * b.0).total_cmp(&(direction * a.0)));
+    let (largest, last) = (changes[0].0.abs(), changes[changes.len() - 1]);
+    let leading = changes[..2].iter().filter(|(change, _)| direction * change > largest / 3.0);
+    let opposite = Some(&last).filter(|(change, _)| -direction * change > largest / 3.0);
+    let describe = |&(change, name): &(f64, &str)| {
+        format!(
+            "{} {} {name}",
+            grouped(change.abs().round() as u64),
+            if change > 0.0 { "more" } else { "fewer" }
+        )
+    };
+    Vec::from_iter(leading.chain(opposite).map(describe)).join(", ") + ": "
+}
+
 fn even_branch(account: &Account, side: usize) -> Option<Cause> {
-    let tab = &account.sides[side];
+    let spending = &account.sides[side];
     let text = format!(
         "the {} build has a branch for a conditional move, and it goes the rarer way {:.0}% of {} times; if that is \
          mispredicted, which counts cannot show, it costs up to about {} cycles more",
         SIDES[side],
-        100.0 * tab.rarer_ways / tab.even_branches,
-        grouped(tab.even_branches as u64),
-        grouped(account.cost().cycles_at_risk.abs() as u64),
+        100.0 * spending.rarer_ways / spending.even_branches,
+        grouped(spending.even_branches as u64),
+        grouped(account.cost(false).cycles_at_risk.abs() as u64),
     );
     (account.mispredictions(side) > 0.0).then(|| Cause::new("misprediction_risk", text))
 }
@@ -83,14 +111,14 @@ fn hidden_work(account: &Account, side: usize) -> Option<Cause> {
     let text = format!(
         "the {} build runs a `rep` instruction {} times; its length is not counted, so those cycles are a lower bound",
         SIDES[side],
-        grouped(account.sides[side].repeats as u64)
+        grouped(account.sides[side].of(Work::Repeat) as u64)
     );
     account.hides_work(side).then(|| Cause::new("uncounted_rep", text))
 }
 
 pub fn note_on_unpriced(ledger: &Ledger) -> Option<String> {
     let gaps = ledger.open_accounts().filter(|account| account.hides_work(0) || account.hides_work(1));
-    let in_doubt: f64 = gaps.map(|account| account.cost().cycles_lost.abs()).sum();
+    let in_doubt: f64 = gaps.map(|account| account.cost(false).cycles_lost.abs()).sum();
     (in_doubt > 0.01 * ledger.total().cycles.old).then(|| {
         "one build leaves work to `rep` instructions, whose length is not counted, so the ratio flatters it".into()
     })
@@ -102,8 +130,8 @@ fn new_calls(
     side: usize,
     line: impl Fn(usize) -> Option<u32>,
 ) -> Option<Cause> {
-    let tab = &account.sides[side];
-    let charge = tab.charges.iter().max_by(|a, b| a.cycles.total_cmp(&b.cycles))?;
+    let spending = &account.sides[side];
+    let charge = spending.charges.iter().max_by(|a, b| a.cycles.total_cmp(&b.cycles))?;
     let Subject::Function { name, .. } = &ledger.accounts[charge.callee].subject else { return None };
     let name = name.trim_end_matches("@plt");
     let stored = |member: usize| ledger.accounts[member].sides[1 - side].bytes_stored;
@@ -124,7 +152,7 @@ fn new_calls(
             None => "inline code".into(),
         },
     );
-    (charge.cycles >= NOTABLE * tab.cycles).then(|| Cause::new("calls_replace_code", text))
+    (charge.cycles >= NOTABLE * spending.cost).then(|| Cause::new("calls_replace_code", text))
 }
 
 /// A vector or unrolled loop that left most of the iterations to its other versions, and why.

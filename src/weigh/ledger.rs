@@ -1,4 +1,4 @@
-//! The accounts of all source loops and functions, with both runs booked to them.
+//! The accounts of all source loops and functions, with both sides booked to them: counted, or timed.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Runs;
 use super::account::{Account, Subject};
-use super::book::{Book, LoopMap, Page};
+use super::booking::{Booked, Booking, LoopMap};
 use crate::compare::weight::{Cost, Version};
 use crate::compare::{Comparison, Cycles, Row};
 use crate::cpu::Model;
@@ -14,63 +14,129 @@ use crate::loops::{Build, Loop};
 use crate::profile::{Function, shared_names};
 
 pub struct Ledger {
-    pub accounts: Vec<Account>,
+    pub(super) accounts: Vec<Account>,
+    /// The account of each machine loop of each build, and of each function by its object and name.
+    loop_accounts: [Vec<usize>; 2],
+    function_accounts: FxHashMap<String, FxHashMap<String, usize>>,
+    pub(super) is_simulated: bool,
     /// Executions of instructions that the model's CPU lacks.
-    pub unsupported: u64,
+    pub(super) unsupported: u64,
 }
 
 impl Ledger {
-    pub fn new(comparison: &Comparison, runs: &Runs, model: &Model, counts_placement: bool) -> Ledger {
-        let builds = [comparison.old, comparison.new];
-        let (accounts, loop_accounts) = source_loops(&comparison.rows, builds);
-        let mut ledger = Ledger { accounts, unsupported: 0 };
-        let mut known = BTreeMap::new();
+    /// With an empty account for each source loop.
+    pub fn open(comparison: &Comparison) -> Ledger {
+        let (accounts, loop_accounts) = source_loops(&comparison.rows, [comparison.old, comparison.new]);
+        Ledger {
+            accounts,
+            loop_accounts,
+            function_accounts: Default::default(),
+            is_simulated: false,
+            unsupported: 0,
+        }
+    }
+
+    pub(super) fn counted(
+        comparison: &Comparison,
+        runs: &Runs,
+        model: &Model,
+        counts_placement: bool,
+    ) -> Ledger {
+        let is_simulated = runs.runs.iter().all(|run| run.is_simulated_for(model));
+        let mut ledger = Ledger { is_simulated, ..Ledger::open(comparison) };
         let names = shared_names(runs.runs.each_ref());
-        let function_accounts = [0, 1].map(|side| {
-            let open = |(key, function): (&(String, String), &Function)| {
-                *known.entry(key.clone()).or_insert_with(|| {
-                    let (object, name) = key.clone();
-                    let is_compared = runs.objects[side].values().any(|&each| each == function.object);
-                    ledger.accounts.push(Account::new(Subject::Function { object, name, is_compared }));
-                    ledger.accounts.len() - 1
-                })
+        for (side, build) in [comparison.old, comparison.new].into_iter().enumerate() {
+            let open = |((object, name), function): (&(String, String), &Function)| {
+                ledger.function_account(
+                    object,
+                    name,
+                    runs.objects[side].values().any(|&each| each == function.object),
+                )
             };
-            names[side].iter().zip(&runs.runs[side].functions).map(open).collect::<Vec<_>>()
-        });
-        for side in 0..2 {
-            let book = Book {
-                loops: LoopMap::new(builds[side], |path| runs.objects[side].get(path).copied()),
-                loop_accounts: &loop_accounts[side],
-                function_accounts: &function_accounts[side],
+            let function_accounts: Vec<_> =
+                names[side].iter().zip(&runs.runs[side].functions).map(open).collect();
+            let booking = Booking {
+                loops: LoopMap::new(build, |path| runs.objects[side].get(path).copied()),
+                loop_accounts: &ledger.loop_accounts[side],
+                function_accounts: &function_accounts,
                 counts_placement,
+                is_simulated,
             };
-            let pages = book.pages(&runs.runs[side], &runs.binaries[side], model);
-            ledger.post(side, pages, builds[side], &loop_accounts[side]);
+            let booked = booking.all(&runs.runs[side], &runs.binaries[side], model);
+            ledger.post(side, booked, build);
         }
         ledger
     }
 
-    fn post(&mut self, side: usize, pages: Vec<Page>, build: &Build, loop_accounts: &[usize]) {
+    fn function_account(&mut self, object: &str, name: &str, is_compared: bool) -> usize {
+        *self.function_accounts.entry(object.into()).or_default().entry(name.into()).or_insert_with(|| {
+            let (object, name) = (object.into(), name.into());
+            self.accounts.push(Account::new(Subject::Function { object, name, is_compared, position: None }));
+            self.accounts.len() - 1
+        })
+    }
+
+    /// Books a sample of a function, which may lie in a machine loop of that side's build.
+    pub fn book_seconds(
+        &mut self,
+        side: usize,
+        function: &str,
+        machine_loop: Option<(&Build, usize)>,
+        seconds: f64,
+    ) {
+        let mut account = self.function_account("", function, true);
+        if let Some((build, index)) = machine_loop {
+            self.enclose(side, build, index, account);
+            account = self.loop_accounts[side][index];
+        }
+        self.accounts[account].sides[side].cost += seconds;
+    }
+
+    /// The account that names the row in which such a sample stands, if both sides spent time in that row.
+    pub fn shown_under(&self, side: usize, function: &str, machine_loop: Option<usize>) -> Option<usize> {
+        let in_function = || self.function_accounts.get("")?.get(function).copied();
+        let holder =
+            self.holder(machine_loop.map(|index| self.loop_accounts[side][index]).or_else(in_function)?);
+        (self.accounts[holder].ran(0) && self.accounts[holder].ran(1)).then(|| self.named_after(holder))
+    }
+
+    /// A position in the comparison's rows, if the account is a loop's.
+    pub fn first_row(&self, account: usize) -> Option<usize> {
+        let Subject::Loop { rows } = &self.accounts[account].subject else { return None };
+        rows.first().copied()
+    }
+
+    /// Notes what lies around a machine loop of a function, and around each loop that holds it.
+    fn enclose(&mut self, side: usize, build: &Build, index: usize, function: usize) {
+        let mut outwards: Vec<_> =
+            build.outwards(index).map(|at| self.loop_accounts[side][at]).chain([function]).collect();
+        outwards.dedup();
+        for pair in outwards.windows(2) {
+            self.accounts[pair[0]].enclosing[side].get_or_insert(pair[1]);
+        }
+    }
+
+    fn post(&mut self, side: usize, booked: Vec<Booked>, build: &Build) {
         let mut counts = FxHashMap::default();
-        for page in pages {
-            for (account, tab) in page.tabs {
-                self.accounts[account].sides[side].add(&tab, 1.0);
-                self.accounts[account].sides[side].add_calls(tab.calls);
-            }
-            for (index, entries, trips) in page.loops {
+        for function in booked {
+            function
+                .spent
+                .iter()
+                .for_each(|(&account, spent)| self.accounts[account].sides[side].absorb(spent));
+            for (index, entries, trips) in function.loops {
                 counts.insert(index, (entries, trips));
-                let parents = build.outwards(index).skip(1);
-                let around = parents.map(|at| loop_accounts[at]).find(|&at| at != loop_accounts[index]);
-                self.accounts[loop_accounts[index]].enclosing[side]
-                    .get_or_insert(around.unwrap_or(page.account));
+                self.enclose(side, build, index, function.account);
             }
-            self.unsupported = self.unsupported.saturating_add(page.unsupported);
+            if let Subject::Function { position, .. } = &mut self.accounts[function.account].subject {
+                *position = function.position.or(position.take());
+            }
+            self.unsupported = self.unsupported.saturating_add(function.unsupported);
         }
         for (index, Loop { origin, role, unroll, eii, .. }) in build.loops.iter().enumerate() {
             let (entries, trips) = counts.get(&index).copied().unwrap_or_default();
             let version =
                 Version { address: origin.position, role: *role, unroll: *unroll, eii: *eii, entries, trips };
-            self.accounts[loop_accounts[index]].versions[side].push(version);
+            self.accounts[self.loop_accounts[side][index]].versions[side].push(version);
         }
     }
 
@@ -79,28 +145,34 @@ impl Ledger {
         std::iter::successors(Some(account), |&at| self.accounts[at].joined).last().unwrap_or(account)
     }
 
-    /// The account whose name the report gives to this one's costs: for a function, a loop that did a
-    /// fair part of its work on one side.
-    pub fn speaker(&self, at: usize) -> usize {
+    /// The account whose name the report gives to this one's costs. For a nest, that is the loop that costs the dearer
+    /// side most; for a function, a loop that did a fair part of its work on one side.
+    pub(super) fn named_after(&self, at: usize) -> usize {
         const FAIR_PART: f64 = 0.1;
         let account = &self.accounts[at];
-        let part = |member: usize| {
-            let part =
-                |side: usize| self.accounts[member].sides[side].cycles / account.sides[side].cycles.max(1.0);
-            part(0).max(part(1))
+        let dearer = usize::from(account.sides[1].cost >= account.sides[0].cost);
+        let part = |member: usize, side: usize| {
+            self.accounts[member].own_cost[side] / account.sides[side].cost.max(f64::MIN_POSITIVE)
         };
-        let largest = account.members.iter().copied().max_by(|&a, &b| part(a).total_cmp(&part(b)));
-        let is_function = matches!(account.subject, Subject::Function { .. });
-        largest.filter(|&member| is_function && part(member) >= FAIR_PART).unwrap_or(at)
+        let largest =
+            |side| account.members.iter().copied().max_by(|&a, &b| part(a, side).total_cmp(&part(b, side)));
+        let member = match account.subject {
+            _ if account.keeps_name => None,
+            Subject::Loop { .. } => largest(dearer).filter(|&member| part(member, dearer) > 0.5),
+            Subject::Function { .. } => [dearer, 1 - dearer]
+                .into_iter()
+                .find_map(|side| largest(side).filter(|&member| part(member, side) >= FAIR_PART)),
+        };
+        member.unwrap_or(at)
     }
 
-    pub fn open_accounts(&self) -> impl Iterator<Item = &Account> {
+    pub(super) fn open_accounts(&self) -> impl Iterator<Item = &Account> {
         self.accounts.iter().filter(|account| account.joined.is_none())
     }
 
-    pub fn total(&self) -> Cost {
+    pub(super) fn total(&self) -> Cost {
         let mut total = Cost::default();
-        for cost in self.open_accounts().map(Account::cost) {
+        for cost in self.open_accounts().map(|account| account.cost(self.is_simulated)) {
             for (sum, part) in
                 [(&mut total.cycles, cost.cycles), (&mut total.placement_cycles, cost.placement_cycles)]
             {
@@ -110,6 +182,15 @@ impl Ledger {
             total.cycles_at_risk += cost.cycles_at_risk;
             total.instructions.old = total.instructions.old.saturating_add(cost.instructions.old);
             total.instructions.new = total.instructions.new.saturating_add(cost.instructions.new);
+            let events = [
+                (&mut total.mispredictions, cost.mispredictions),
+                (&mut total.l1_misses, cost.l1_misses),
+                (&mut total.cache_misses, cost.cache_misses),
+            ];
+            for (sum, part) in events.into_iter().filter_map(|(sum, part)| Some((sum, part?))) {
+                let sum = sum.get_or_insert_default();
+                (sum.old, sum.new) = (sum.old.saturating_add(part.old), sum.new.saturating_add(part.new));
+            }
         }
         total
     }

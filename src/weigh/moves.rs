@@ -1,27 +1,78 @@
 //! Joins the accounts between which the compiler has moved work.
 
-use super::account::{Charge, Subject};
+use super::account::{Account, Subject};
 use super::ledger::Ledger;
+use super::spending::{Charge, Work};
 
-/// A loop that ran on one side only did its work elsewhere on the other: unrolled, in a call, or in a
-/// loop that did not pair. That is all in the code around it, so the two are judged together.
-pub fn join_one_sided_loops(ledger: &mut Ledger) {
-    let only_side = |at: usize| {
-        let account = &ledger.accounts[at];
-        (0..2).find(|&side| account.ran(side) && !account.ran(1 - side)).map(|side| account.enclosing[side])
-    };
-    let joins: Vec<_> = (0..ledger.accounts.len()).filter_map(|at| Some((at, only_side(at)??))).collect();
-    for (at, enclosing) in joins {
-        join(ledger, at, enclosing);
+/// Two parts of a nest have traded work if each changed by this factor, one up and one down.
+const RESHAPED: f64 = 1.5;
+/// The smaller of those changes must be this share of the larger.
+const TRADED_SHARE: f64 = 0.05;
+
+impl Ledger {
+    /// The one rule for counts and for the clock: a loop is judged with the code around it unless both sides give it the
+    /// same work.
+    pub fn join_moved_work(&mut self) {
+        self.accounts
+            .iter_mut()
+            .for_each(|account| account.own_cost = account.sides.each_ref().map(|side| side.cost));
+        // It did its work elsewhere on the other side: unrolled, in a call, or in a loop that did not pair.
+        let only_side = |account: &Account| (0..2).find(|&side| account.ran(side) && !account.ran(1 - side));
+        let lone = |(at, account): (usize, &Account)| Some((at, account.enclosing[only_side(account)?]?));
+        for (at, around) in Vec::from_iter(self.accounts.iter().enumerate().filter_map(lone)) {
+            join(self, at, around);
+        }
+        // Each join changes the figures of a loop further out.
+        while (0..self.accounts.len()).filter(|&at| self.join_if_shared(at)).count() > 0 {}
     }
+
+    fn join_if_shared(&mut self, at: usize) -> bool {
+        let inner = &self.accounts[at];
+        let around = inner.enclosing.into_iter().flatten().map(|around| self.holder(around));
+        let mut around = around.filter(|&around| around != at && inner.joined.is_none());
+        let shares_work = |outer: &Account| {
+            have_traded(inner, outer)
+                || dispatch_together(inner, outer)
+                || misses_for_prefetches(inner, outer)
+        };
+        let Some(outer) = around.find(|&around| shares_work(&self.accounts[around])) else { return false };
+        self.accounts[outer].keeps_name |= misses_for_prefetches(&self.accounts[at], &self.accounts[outer]);
+        join(self, at, outer);
+        true
+    }
+}
+
+/// As when loops are interchanged, or the compilers find a recursion's loop in different places.
+fn have_traded(inner: &Account, outer: &Account) -> bool {
+    (0..2).any(|side| {
+        let [(inner_here, inner_there), (outer_here, outer_there)] =
+            [inner, outer].map(|account| (account.sides[side].cost, account.sides[1 - side].cost));
+        let (fall, rise) = (inner_there - inner_here, outer_here - outer_there);
+        inner_there > RESHAPED * inner_here
+            && outer_here > RESHAPED * outer_there
+            && fall.min(rise) > TRADED_SHARE * fall.max(rise)
+    })
+}
+
+/// An interpreter's handlers make cycles of many shapes, which differ with each compiler.
+fn dispatch_together(inner: &Account, outer: &Account) -> bool {
+    [inner, outer].iter().all(|account| account.sides.iter().any(|side| side.dispatches()))
+}
+
+/// On one side the loop around it fetches its lines, and on the other it must do so itself.
+fn misses_for_prefetches(inner: &Account, outer: &Account) -> bool {
+    (0..2).any(|side| {
+        let prefetches = outer.sides[side].of(Work::Prefetch) - outer.sides[1 - side].of(Work::Prefetch);
+        let misses = inner.sides[1 - side].events.misses[0] - inner.sides[side].events.misses[0];
+        prefetches > outer.sides[1 - side].of(Work::Prefetch) && misses > TRADED_SHARE * prefetches
+    })
 }
 
 fn join(ledger: &mut Ledger, at: usize, into: usize) {
     let into = ledger.holder(into);
     let Ok([member, holder]) = ledger.accounts.get_disjoint_mut([at, into]) else { return };
     for (own, theirs) in holder.sides.iter_mut().zip(&member.sides) {
-        own.add(theirs, 1.0);
-        own.add_calls(theirs.calls.clone());
+        own.absorb(theirs);
     }
     member.joined = Some(into);
     holder.members.append(&mut member.members);
@@ -68,12 +119,12 @@ fn charge(ledger: &mut Ledger, side: usize, callee: usize, callers: &[usize]) {
     for (caller, extra) in extras {
         let calls = moved * extra / claimed;
         let share = calls / total;
-        let tab = &mut ledger.accounts[caller].sides[side];
-        tab.add(&whole, share);
-        tab.charges.push(Charge {
+        let spending = &mut ledger.accounts[caller].sides[side];
+        spending.add(&whole, share);
+        spending.charges.push(Charge {
             callee,
             calls,
-            cycles: share * whole.cycles,
+            cycles: share * whole.cost,
             instructions: share * whole.instructions,
         });
     }

@@ -30,7 +30,10 @@ impl Cache {
         let Mark { position, borrowed, pushed, .. } = marks[count - 1];
         native.rip = match position {
             Position::At(address) | Position::AfterSyscall(address) => address,
-            Position::Starting { block } => self.blocks[block as usize].block.address,
+            Position::Starting { block }
+            | Position::Recorded { block }
+            | Position::Ringing { block }
+            | Position::Full { block } => self.blocks[block as usize].block.address,
             Position::Inside { block, offset } => {
                 self.blocks[block as usize].block.address + u64::from(offset)
             }
@@ -78,7 +81,7 @@ impl Cache {
         let edge = last_piece(&self.edges, offset, |edge| edge.code);
         let stub = last_piece(&self.stubs, offset, |stub| stub.0);
         let nearest = block.max(edge).max(stub);
-        let mut code = Assembler::new(self.memory.address, nearest.map_or(0, |(start, _)| start));
+        let mut code = Assembler::new(self.memory.address, nearest.map_or(0, |(start, _)| start), self.style);
         match nearest {
             None => code.routines(),
             Some((_, index)) if nearest == block => {

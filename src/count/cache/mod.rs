@@ -18,10 +18,11 @@ pub use self::tally::Tally;
 use super::kernel::Shared;
 use super::record::{Location, Origin};
 use super::translate::layout::{MOST_BLOCKS, MOST_EDGES, cache};
-use super::translate::{Assembler, Block, Link, Position, Source, discover};
+use super::translate::{Assembler, Block, Link, Position, Source, Style, discover};
 
 pub struct Cache {
     pub memory: Shared,
+    pub style: Style,
     /// The system calls that trap, each with the low byte of a third argument.
     pub watched: Vec<(u16, u8)>,
     /// The offset at which the next code goes.
@@ -83,8 +84,8 @@ struct Edge {
 
 impl Cache {
     /// `memory` must be all zero.
-    pub fn new(memory: Shared, watched: Vec<(u16, u8)>) -> Cache {
-        let mut code = Assembler::new(memory.address, 0);
+    pub fn new(memory: Shared, style: Style, watched: Vec<(u16, u8)>) -> Cache {
+        let mut code = Assembler::new(memory.address, 0, style);
         code.routines();
         memory.write(0, &code.code);
         for &(number, argument) in &watched {
@@ -92,6 +93,7 @@ impl Cache {
         }
         Cache {
             memory,
+            style,
             watched,
             end: code.here(),
             blocks: Vec::new(),
@@ -134,7 +136,7 @@ impl Cache {
 
     /// Translates the code at `address`, if that is possible, and some that it leads to.
     pub fn translate(&mut self, address: u64, mut source: Source, origin: Origin) {
-        let found = discover(&mut source, address, |address| self.entry(address).is_some());
+        let found = discover(&mut source, address, self.style, |address| self.entry(address).is_some());
         if found.is_empty() {
             return;
         }
@@ -188,7 +190,7 @@ impl Cache {
     }
 
     fn assembler(&self) -> Assembler {
-        Assembler::new(self.memory.address, self.end)
+        Assembler::new(self.memory.address, self.end, self.style)
     }
 
     /// Aims the links of new code, and writes it.
@@ -198,7 +200,12 @@ impl Cache {
                 Some(entry) => entry.door,
                 None => self.wait(link, &mut code),
             };
-            code.aim(link, target);
+            code.aim(link.at, target);
+        }
+        for (at, position) in std::mem::take(&mut code.side_exits) {
+            self.stubs.push((code.here(), position));
+            code.aim(at, code.here());
+            code.stub(position);
         }
         self.memory.write(code.start, &code.code);
         self.end = code.here();
@@ -222,6 +229,23 @@ impl Cache {
         bytes[0] = 0xe9;
         bytes[1..5].copy_from_slice(&target.wrapping_sub(piece + 5).to_le_bytes());
         self.memory.store(piece, u64::from_le_bytes(bytes));
+    }
+
+    pub fn block_count(&self) -> u32 {
+        self.blocks.len() as u32
+    }
+
+    /// Where a block came from, and its bytes there.
+    pub fn source(&self, block: u32) -> (Location, &[u8]) {
+        let address = self.blocks[block as usize].block.address;
+        (self.batches[self.batch_of(block)].origin.locate(address), self.original(block))
+    }
+
+    /// The bytes of a block, and of the private ones that it may run on into.
+    pub fn stretch_bytes(&self, block: u32) -> u32 {
+        let blocks = &self.blocks[block as usize..];
+        let stretch = 1 + blocks[1..].iter().take_while(|each| each.block.private).count();
+        blocks[..stretch].iter().map(|each| u32::from(each.block.length)).sum()
     }
 
     fn original(&self, block: u32) -> &[u8] {

@@ -39,7 +39,11 @@ impl Tally {
         let block = |index: u32| cache.blocks[index as usize].block;
         match place.position {
             // The branch before it was not taken, though nothing of this block ran.
-            Position::Starting { block: index } if block(index).private => self.start_and_cut(index, 0),
+            Position::Starting { block: index } | Position::Recorded { block: index }
+                if block(index).private =>
+            {
+                self.start_and_cut(index, 0)
+            }
             Position::Inside { block: index, offset } if block(index).counter == Counter::AtExit => {
                 self.start_and_cut(index, offset);
             }

@@ -45,6 +45,17 @@ impl Shared {
         unsafe { self.pointer(offset, 8).cast::<Unaligned<u64>>().read_volatile().0 }
     }
 
+    /// Appends words that no thread is changing.
+    pub fn read_words(&self, offset: u32, count: usize, into: &mut Vec<u32>) {
+        into.reserve(count);
+        // SAFETY: the range is inside the mapping, the vector has room for it, and any bytes are numbers.
+        unsafe {
+            self.pointer(offset, 4 * count)
+                .copy_to_nonoverlapping(into.spare_capacity_mut().as_mut_ptr().cast(), 4 * count);
+            into.set_len(into.len() + count);
+        }
+    }
+
     /// One store, which other threads see whole if it lies within a cache line.
     pub fn store<T: Copy + Into<u64>>(&self, offset: u32, value: T) {
         // SAFETY: the range is inside the mapping, and the value is a plain number.

@@ -11,20 +11,42 @@ use super::objects::Symbols;
 use crate::count::translate::{Flow, decoder};
 use crate::profile::file::{Block, Execution, Executions, Target};
 
-pub(super) type Code = (Location, Box<[u8]>);
+pub type Code = (Location, std::rc::Rc<[u8]>);
+
+/// Where the spans went.
+pub(super) struct Division {
+    /// As in `Pieces`.
+    members: Vec<u32>,
+    shares: Vec<Range<u32>>,
+    pieces: Vec<Piece>,
+}
+
+/// Some bytes of a block.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    pub block: usize,
+    pub offset: u32,
+    pub length: u32,
+}
+
+impl Division {
+    pub fn pieces(&self, span: usize) -> impl Iterator<Item = Piece> {
+        self.shares[span].clone().map(|member| self.pieces[self.members[member as usize] as usize])
+    }
+}
 
 /// `processes` holds the parts of each process, by span number. Gives each process's counts by block.
 pub(super) fn divide(
-    spans: Vec<Code>,
+    spans: &[Code],
     processes: Vec<Vec<Executions>>,
     symbols: &Symbols,
-) -> (Vec<Block>, Vec<Executions>) {
-    let pieces = Pieces::split(&spans, symbols);
+) -> (Vec<Block>, Vec<Executions>, Division) {
+    let pieces = Pieces::split(spans, symbols);
     let processes: Vec<_> = processes.into_iter().map(|parts| pieces.executions(&parts)).collect();
     let joins = pieces.joins(&processes, symbols);
 
     let mut blocks = Vec::<Block>::new();
-    let mut block_of = Vec::new();
+    let mut placed = Vec::new();
     for (index, &(location, bytes)) in pieces.sorted.iter().enumerate() {
         match blocks.last_mut() {
             Some(block) if joins[index - 1] => block.bytes.extend_from_slice(bytes),
@@ -35,18 +57,20 @@ pub(super) fn divide(
                 bytes: bytes.into(),
             }),
         }
-        block_of.push(blocks.len() - 1);
+        let (block, length) = (blocks.len() - 1, bytes.len() as u32);
+        placed.push(Piece { block, offset: blocks[block].bytes.len() as u32 - length, length });
     }
     // A block's last piece has its count and its exits.
     let by_block = |executions: Executions| {
         let last_pieces = executions.iter().filter(|execution| !joins[execution.block]);
         let renumber = |mut execution: Execution| {
-            execution.targets.iter_mut().for_each(|target| target.block = block_of[target.block]);
-            Execution { block: block_of[execution.block], ..execution }
+            execution.targets.iter_mut().for_each(|target| target.block = placed[target.block].block);
+            Execution { block: placed[execution.block].block, ..execution }
         };
         last_pieces.map(renumber).collect()
     };
-    (blocks, processes.into_iter().map(by_block).collect())
+    let executions = processes.into_iter().map(by_block).collect();
+    (blocks, executions, Division { members: pieces.members, shares: pieces.shares, pieces: placed })
 }
 
 struct Pieces<'a> {

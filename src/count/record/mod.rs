@@ -4,13 +4,20 @@
 
 mod blocks;
 mod objects;
+mod observed;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use self::blocks::Code;
 pub use self::objects::Objects;
-use crate::profile::file::{Counts, Execution, Executions, Process, Target};
+use super::Wanted;
+use super::observe::BackEdges;
+use crate::profile::file::{Counts, Execution, Executions, Process, Sections, Simulation, Target};
+use crate::simulate::Sampled;
 
 /// A link address in one of the `Objects`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,12 +60,24 @@ pub struct Record {
     pub processes: Vec<Process>,
     pub notes: Vec<String>,
     /// The number of each distinct span. A span without bytes stands for a target.
-    numbers: FxHashMap<(Location, Box<[u8]>), usize>,
+    numbers: FxHashMap<Code, usize>,
+    spans: Vec<Code>,
     /// For each process, what it ran in each of its caches, with span numbers in place of blocks.
     parts: FxHashMap<usize, Vec<Executions>>,
+    pub wanted: Wanted,
+    /// How many threads have been observed.
+    pub observers: usize,
+    pub back_edges: BackEdges,
+    /// By process, and by span or by the spans along a path.
+    pub sampled: FxHashMap<usize, BTreeMap<usize, Sampled>>,
+    pub paths: FxHashMap<usize, FxHashMap<Box<[u32]>, u64>>,
 }
 
 impl Record {
+    pub fn new(wanted: Wanted) -> Record {
+        Record { wanted, ..Record::default() }
+    }
+
     pub fn note(&mut self, note: &str) {
         if !self.notes.iter().any(|known| known == note) {
             self.notes.push(note.into());
@@ -80,24 +99,35 @@ impl Record {
         self.parts.entry(process).or_default().push(executions.into_iter().collect());
     }
 
-    fn number(&mut self, location: Location, bytes: &[u8]) -> usize {
-        let next = self.numbers.len();
-        *self.numbers.entry((location, bytes.into())).or_insert(next)
+    pub fn number(&mut self, location: Location, bytes: &[u8]) -> usize {
+        *self.numbers.entry((location, Rc::from(bytes))).or_insert_with_key(|span| {
+            self.spans.push(span.clone());
+            self.spans.len() - 1
+        })
+    }
+
+    pub fn span(&self, number: usize) -> &Code {
+        &self.spans[number]
     }
 
     pub fn finish(mut self, command: Vec<String>) -> Counts {
-        let mut spans = vec![Default::default(); self.numbers.len()];
-        for (span, number) in self.numbers {
-            spans[number] = span;
-        }
-        let (objects, symbols) = self.objects.finish(&spans, &mut self.notes);
-        let parts = (0..self.processes.len()).map(|process| self.parts.remove(&process).unwrap_or_default());
-        let (blocks, executions) = blocks::divide(spans, parts.collect(), &symbols);
+        drop((self.numbers, self.back_edges));
+        let (objects, symbols) = self.objects.finish(&self.spans, &mut self.notes);
+        let all = 0..self.processes.len();
+        let parts = all.clone().map(|process| self.parts.remove(&process).unwrap_or_default());
+        let (blocks, executions, division) = blocks::divide(&self.spans, parts.collect(), &symbols);
         for (process, executions) in self.processes.iter_mut().zip(executions) {
             process.executions = executions;
         }
-        let functions = symbols.functions;
-        Counts { command, notes: self.notes, objects, functions, blocks, processes: self.processes }
-            .without_unseen_arguments()
+        let sampled =
+            |process| observed::sampled(self.sampled.remove(&process).unwrap_or_default(), &division);
+        let paths = |process| observed::paths(self.paths.remove(&process).unwrap_or_default(), &division);
+        let cpu = self.wanted.simulation.map(|model| model.name().to_string());
+        let sections = Sections {
+            simulation: cpu.map(|cpu| Simulation { cpu, processes: all.clone().map(sampled).collect() }),
+            paths: self.wanted.paths.then(|| all.map(paths).collect()),
+        };
+        let (functions, notes, processes) = (symbols.functions, self.notes, self.processes);
+        Counts { command, notes, objects, functions, blocks, processes, sections }.without_unseen_arguments()
     }
 }

@@ -29,6 +29,8 @@ struct Known {
     object: Object,
     content: Content,
     segments: Vec<Segment>,
+    /// The ranges of all functions in order, each with its function's entry, once they are needed.
+    ranges: Option<Vec<(Range<u64>, u64)>>,
 }
 
 enum Content {
@@ -83,7 +85,7 @@ impl Objects {
     pub fn generated(&mut self, address: u64) -> Location {
         let object = self.number(Key::Generated, || {
             let object = Object { path: "[generated]".into(), identity: Identity::None };
-            Some(Known { object, content: Content::None, segments: Vec::new() })
+            Some(Known { object, content: Content::None, segments: Vec::new(), ranges: None })
         });
         Location { object: object.expect("it was just made"), address }
     }
@@ -102,6 +104,17 @@ impl Objects {
             .max_by_key(|segment| segment.is_code)?;
         let address = segment.address.wrapping_add(offsets.start).wrapping_sub(segment.offsets.start);
         Some(Location { object, address })
+    }
+
+    /// The object of an instruction, and the entry of its function if it is in one.
+    pub fn function_entry(&mut self, at: Location) -> (usize, Option<u64>) {
+        let known = &mut self.list[at.object];
+        if known.ranges.is_none() {
+            known.ranges = Some(known.all_ranges().unwrap_or_default());
+        }
+        let ranges = known.ranges.as_deref().unwrap_or_default();
+        let before = ranges[..ranges.partition_point(|(range, _)| range.start <= at.address)].last();
+        (at.object, before.filter(|(range, _)| range.contains(&at.address)).map(|(_, entry)| *entry))
     }
 
     /// The objects, and the functions in which the `spans` lie.
@@ -141,7 +154,7 @@ impl Known {
             }
         });
         let object = Object { path: path.into(), identity: Identity::of(bytes) };
-        Some(Known { object, content, segments: segments.collect() })
+        Some(Known { object, content, segments: segments.collect(), ranges: None })
     }
 
     fn open(&self) -> Result<Option<binary::File>> {
@@ -157,6 +170,17 @@ impl Known {
                 Some(binary::File::open(&if is_in_place { path.clone() } else { reopened(file) })?)
             }
         })
+    }
+
+    fn all_ranges(&self) -> Option<Vec<(Range<u64>, u64)>> {
+        let file = self.open().ok()??.without_demangling();
+        let object = file.objects().pop()?.ok()?;
+        let mut ranges = Vec::new();
+        for function in &object.functions {
+            ranges.extend(function.ranges.iter().map(|range| (range.clone(), function.ranges[0].start)));
+        }
+        ranges.sort_by_key(|(range, _)| range.start);
+        Some(ranges)
     }
 
     /// The functions that hold either end of any of the `ranges`, by their entries.

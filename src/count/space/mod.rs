@@ -19,8 +19,8 @@ pub use self::seat::Seat;
 use super::cache::{Cache, Tally};
 use super::kernel::{Shared, Tracee};
 use super::record::{Objects, Record, overlap};
-use super::translate::Source;
-use super::translate::layout::cache;
+use super::translate::layout::{area, cache};
+use super::translate::{Source, Style};
 
 const EVERYTHING: Range<u64> = 0..u64::MAX;
 
@@ -30,9 +30,11 @@ pub struct Space {
     pub program: Option<usize>,
     pool: Pool,
     regions: Regions,
-    /// All but the current one are spent, and last only until their threads have moved on.
+    /// All but the current ones are spent, and last only until their threads have moved on.
     caches: Vec<Cache>,
-    current: usize,
+    /// One for each style that is in use.
+    current: Vec<usize>,
+    area_bytes: u32,
     /// By cache and process.
     stays: FxHashMap<(usize, usize), Stay>,
     /// Zeroed, and ready for any thread.
@@ -52,7 +54,8 @@ struct Stay {
 
 impl Space {
     /// For a process that has just been forked or has executed a program. `watched` is as for a cache.
-    pub fn new(tracee: Tracee, watched: Vec<(u16, u8)>, objects: &mut Objects) -> Result<Space> {
+    pub fn new(tracee: Tracee, watched: Vec<(u16, u8)>, record: &mut Record) -> Result<Space> {
+        let (style, objects) = (record.wanted.usual_style(), &mut record.objects);
         let (memory, mut regions) = (Memory::open(tracee)?, Regions::default());
         let entry = entry_point(tracee)?;
         let program = regions.find(entry, tracee, &memory, objects)?.map(|region| region.origin.start.object);
@@ -66,8 +69,9 @@ impl Space {
             program,
             pool,
             regions,
-            caches: vec![Cache::new(code, watched)],
-            current: 0,
+            caches: vec![Cache::new(code, style, watched)],
+            current: vec![0],
+            area_bytes: if style == Style::default() { area::SIZE } else { area::OBSERVED_SIZE },
             stays: FxHashMap::default(),
             spare_areas: Vec::new(),
             suspect: false,
@@ -77,7 +81,7 @@ impl Space {
     /// The mappings in `range` have changed.
     pub fn invalidate(&mut self, range: &Range<u64>) {
         self.regions.forget(range);
-        self.caches[self.current].invalidate(range);
+        self.current.iter().for_each(|&cache| self.caches[cache].invalidate(range));
     }
 
     /// From now on, every block checks its bytes.
@@ -103,7 +107,7 @@ impl Space {
     /// Whether we rely on what is mapped in `range`.
     pub fn depends_on(&self, range: &Range<u64>) -> bool {
         self.regions.overlaps(range)
-            || self.caches[self.current].depends_on(range)
+            || self.current.iter().any(|&cache| self.caches[cache].depends_on(range))
             || self.overlaps_cache(range)
     }
 
@@ -115,10 +119,16 @@ impl Space {
         self.regions.find(address, tracee, &self.memory, objects)
     }
 
-    /// The offset of the translation of `address` in the current cache, if there can be one.
-    fn translation(&mut self, address: u64, tracee: Tracee, objects: &mut Objects) -> Result<Option<u32>> {
+    /// The offset of the translation of `address` in a cache, if there can be one.
+    fn translation(
+        &mut self,
+        cache: usize,
+        address: u64,
+        tracee: Tracee,
+        objects: &mut Objects,
+    ) -> Result<Option<u32>> {
         const LONGEST_INSTRUCTION: u64 = 15;
-        if let Some(entry) = self.caches[self.current].entry(address) {
+        if let Some(entry) = self.caches[cache].entry(address) {
             return Ok(Some(entry));
         }
         let Some(Region { origin, changeable, .. }) = self.region(address, tracee, objects)? else {
@@ -126,7 +136,7 @@ impl Space {
         };
         let translate = |space: &mut Space, range, checked| {
             let read = |range| space.memory.read(range);
-            let cache = &mut space.caches[space.current];
+            let cache = &mut space.caches[cache];
             cache.translate(address, Source::new(&read, range, checked), origin.clone());
             cache.entry(address)
         };
@@ -138,31 +148,38 @@ impl Space {
         Ok(entry)
     }
 
-    /// Replaces a spent cache. Its threads trap at their next blocks, and are moved over then.
-    fn renew_cache(&mut self, tracee: Tracee) -> Result<()> {
-        let spent = &mut self.caches[self.current];
-        if !spent.is_spent() {
-            return Ok(());
-        }
-        spent.invalidate(&EVERYTHING);
-        let is_free = |index: &usize| *index != self.current && self.stays.keys().all(|key| key.0 != *index);
-        if let Some(free) = (0..self.caches.len()).find(is_free) {
-            self.current = free;
-        } else {
-            let code = self.pool.add_cache(tracee)?;
-            self.caches.push(Cache::new(code, self.caches[self.current].watched.clone()));
-            self.current = self.caches.len() - 1;
-        }
-        Ok(())
+    fn is_current(&self, cache: usize) -> bool {
+        self.current.contains(&cache)
     }
 
-    /// An area for a thread of `process` in the current cache.
-    fn take_area(&mut self, tracee: Tracee, process: usize) -> Result<Shared> {
-        let key = (self.current, process);
+    /// The current cache of a style. A spent one is replaced: its threads trap at their next blocks, and move over then.
+    fn cache_in(&mut self, style: Style, tracee: Tracee) -> Result<usize> {
+        let former = self.current.iter().copied().find(|&cache| self.caches[cache].style == style);
+        match former {
+            Some(cache) if !self.caches[cache].is_spent() => return Ok(cache),
+            Some(spent) => self.caches[spent].invalidate(&EVERYTHING),
+            None => {}
+        }
+        let is_free = |&cache: &usize| {
+            self.caches[cache].style == style
+                && !self.is_current(cache)
+                && self.stays.keys().all(|key| key.0 != cache)
+        };
+        let fresh = (0..self.caches.len()).find(is_free).unwrap_or(self.caches.len());
+        if fresh == self.caches.len() {
+            self.caches.push(Cache::new(self.pool.add_cache(tracee)?, style, self.caches[0].watched.clone()));
+        }
+        self.current.retain(|&cache| Some(cache) != former);
+        self.current.push(fresh);
+        Ok(fresh)
+    }
+
+    /// An area for a thread, by its cache and process.
+    fn take_area(&mut self, key: (usize, usize), tracee: Tracee) -> Result<Shared> {
         let idle = self.stays.get_mut(&key).and_then(|stay| stay.idle_areas.pop());
         let area = match idle.or_else(|| self.spare_areas.pop()) {
             Some(area) => area,
-            None => self.pool.add_area(tracee)?,
+            None => self.pool.add_area(tracee, self.area_bytes)?,
         };
         self.stays.entry(key).or_default().threads += 1;
         Ok(area)
@@ -178,6 +195,7 @@ impl Space {
             return Ok(());
         }
         let (index, process) = key;
+        let is_current = self.is_current(index);
         let cache = &mut self.caches[index];
         for area in stay.idle_areas {
             stay.tally.absorb(cache, &area);
@@ -185,9 +203,9 @@ impl Space {
             self.spare_areas.push(area);
         }
         record.add(process, |add| stay.tally.spans(cache, add));
-        if index != self.current && self.stays.keys().all(|key| key.0 != index) {
+        if !is_current && self.stays.keys().all(|key| key.0 != index) {
             cache.memory.clear()?;
-            *cache = Cache::new(cache.memory.clone(), cache.watched.clone());
+            *cache = Cache::new(cache.memory.clone(), cache.style, cache.watched.clone());
         }
         Ok(())
     }

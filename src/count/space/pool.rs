@@ -11,7 +11,7 @@ use libc::{SYS_close, SYS_madvise, SYS_memfd_create, SYS_mmap, SYS_mprotect, SYS
 use nix::errno::Errno;
 
 use crate::count::kernel::{Registers, Resume, Shared, Stop, Tracee};
-use crate::count::translate::layout::{PAGE, area, cache};
+use crate::count::translate::layout::{PAGE, cache};
 use crate::count::translate::routines::GADGET;
 
 const CODE: u64 = (libc::PROT_READ | libc::PROT_EXEC) as u64;
@@ -53,8 +53,8 @@ impl Pool {
         self.add(tracee, cache::SIZE.into(), CODE)
     }
 
-    pub fn add_area(&mut self, tracee: Tracee) -> Result<Shared> {
-        self.add(tracee, area::SIZE.into(), DATA)
+    pub fn add_area(&mut self, tracee: Tracee, bytes: u32) -> Result<Shared> {
+        self.add(tracee, bytes.into(), DATA)
     }
 
     fn add(&mut self, tracee: Tracee, size: u64, protection: u64) -> Result<Shared> {

@@ -70,12 +70,12 @@ impl Tracer {
         if suspect {
             space.borrow_mut().suspect();
         }
-        thread.seat = Some(Seat::take(space, thread.id, thread.process)?);
+        thread.seat = Some(Seat::take(space, thread.id, thread.process, &mut self.record)?);
         thread.enter(native, &mut self.record)
     }
 
     fn new_space(&mut self, id: Tracee) -> Result<Rc<RefCell<Space>>> {
-        Ok(Rc::new(RefCell::new(Space::new(id, watched(), &mut self.record.objects)?)))
+        Ok(Rc::new(RefCell::new(Space::new(id, watched(), &mut self.record)?)))
     }
 
     /// Whichever thread executes a program takes over the ID of its process.
@@ -107,7 +107,7 @@ impl Tracer {
         }
         let space = self.new_space(thread.id)?;
         self.record.processes[thread.process].program = space.borrow().program;
-        thread.seat = Some(Seat::take(space, thread.id, thread.process)?);
+        thread.seat = Some(Seat::take(space, thread.id, thread.process, &mut self.record)?);
         self.has_started = true;
         thread.enter(registers, &mut self.record)
     }
@@ -115,7 +115,7 @@ impl Tracer {
     pub(super) fn on_exiting(&mut self, id: Tracee) -> Result<()> {
         self.unannounced.remove(&id);
         if let Some(mut thread) = self.threads.remove(&id) {
-            if let (Some(seat), Ok(registers)) = (&thread.seat, id.registers()) {
+            if let (Some(seat), Ok(registers)) = (&mut thread.seat, id.registers()) {
                 let place = thread.delivery.as_ref().map_or_else(|| seat.locate(registers), |it| it.place);
                 seat.leave(&place, id, &mut self.record)?;
             }

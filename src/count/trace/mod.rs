@@ -13,6 +13,7 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result, bail};
 use nix::errno::Errno;
+use nix::sys::personality::{self, Persona};
 use rustc_hash::FxHashMap;
 
 use self::supervise::Supervisor;
@@ -27,9 +28,15 @@ pub fn run(command: &[OsString], options: &Options) -> Result<Outcome> {
     let name = command.first().context("no command was given")?;
     program::check(name)?;
     let inbox = Inbox::open()?;
+    let has_fixed_addresses = options.wanted.simulation.is_some() && fix_addresses();
     let root = launch(command, options, &inbox)?;
 
-    let mut tracer = Tracer::new(root);
+    let mut tracer = Tracer::new(root, Record::new(options.wanted.clone()));
+    if options.wanted.simulation.is_some() && !has_fixed_addresses {
+        tracer
+            .record
+            .note("address randomization could not be turned off, so the simulation may vary a little");
+    }
     let mut supervisor = Supervisor::new(inbox);
     while !tracer.processes.is_empty() {
         if let Some((id, stop)) = supervisor.next_stop(&mut tracer)? {
@@ -50,6 +57,11 @@ pub fn run(command: &[OsString], options: &Options) -> Result<Outcome> {
     let command = command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let counts = record.finish(command);
     Ok(Outcome { warnings: counts.processes.iter().filter_map(warning).collect(), counts, failure })
+}
+
+/// Turns address randomization off in the programs that we start. Some sandboxes forbid that.
+fn fix_addresses() -> bool {
+    personality::get().and_then(|now| personality::set(now | Persona::ADDR_NO_RANDOMIZE)).is_ok()
 }
 
 fn warning(process: &Process) -> Option<String> {
@@ -81,14 +93,14 @@ struct Tracer {
 }
 
 impl Tracer {
-    fn new(root: Tracee) -> Tracer {
+    fn new(root: Tracee, record: Record) -> Tracer {
         let mut tracer = Tracer {
             root,
             processes: FxHashMap::default(),
             threads: FxHashMap::default(),
             unannounced: FxHashMap::default(),
             leaving: Vec::new(),
-            record: Record::default(),
+            record,
             has_started: false,
             failure: None,
             aborted: false,
@@ -130,6 +142,7 @@ impl Tracer {
             _ => self.on_pause(&mut thread, stop),
         };
         let resumed = answered.and_then(|()| thread.resume(stop));
+        thread.seat.iter_mut().for_each(|seat| seat.catch_up(&mut self.record));
         self.threads.insert(id, thread);
         resumed?;
         self.detach_released();

@@ -61,7 +61,9 @@ impl Tracer {
         let now = thread.id.registers()?;
         let Some(Delivery { signal, mut translated, place }) = thread.delivery.take() else { return Ok(()) };
         if (now.rip, now.rsp) != (place.native.rip, place.native.rsp) {
-            thread.seat()?.leave(&place, thread.id, &mut self.record)?;
+            let (id, seat) = (thread.id, thread.seat_mut()?);
+            seat.leave(&place, id, &mut self.record)?;
+            seat.enter_handler(place.native.rsp, &mut self.record);
             return thread.enter(now, &mut self.record);
         }
         // An ignored signal wakes only a traced thread. Those of job control wake any, and those of

@@ -138,7 +138,7 @@ impl Tracer {
         thread.goal = Goal::Run;
         let changed = match number {
             SYS_rt_sigreturn => {
-                return match thread.seat()?.resumption(registers.rip) {
+                return match thread.seat_mut()?.leave_handler(&registers, &mut self.record) {
                     Some(code) => thread.jump(registers, code),
                     None => thread.enter(registers, &mut self.record),
                 };

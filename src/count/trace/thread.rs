@@ -48,6 +48,10 @@ impl Thread {
         self.seat.as_ref().context("a thread stopped before it was set up")
     }
 
+    pub fn seat_mut(&mut self) -> Result<&mut Seat> {
+        self.seat.as_mut().context("a thread stopped before it was set up")
+    }
+
     pub fn resume(&self, from: Stop) -> Result<()> {
         let how = match (&self.goal, &self.delivery, from) {
             (Goal::Detach, ..) => return Ok(()),
@@ -62,15 +66,16 @@ impl Thread {
     }
 
     /// Takes it out of the cache at `place`, and gives it the program's own registers.
-    pub fn leave(&self, place: &Place, record: &mut Record) -> Result<()> {
+    pub fn leave(&mut self, place: &Place, record: &mut Record) -> Result<()> {
         self.id.set_registers(place.native)?;
-        self.seat()?.leave(place, self.id, record)
+        let id = self.id;
+        self.seat_mut()?.leave(place, id, record)
     }
 
     /// Makes it go on, in translation, from the program's own registers.
     pub fn enter(&mut self, native: Registers, record: &mut Record) -> Result<()> {
-        let seat = self.seat.as_mut().context("a thread stopped before it was set up")?;
-        match seat.translation(native.rip, self.id, record)? {
+        let id = self.id;
+        match self.seat_mut()?.translation(native.rip, id, record)? {
             Some(code) => self.jump(native, code),
             None => {
                 self.id.finish_trap()?;

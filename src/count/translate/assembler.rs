@@ -2,7 +2,7 @@
 //! `increment`, and every access is aligned, since a program may turn alignment checks on.
 
 use super::layout::area;
-use super::routines;
+use super::{Style, routines};
 
 pub const RAX: u8 = 0;
 pub const RCX: u8 = 1;
@@ -18,6 +18,12 @@ pub enum Position {
     AfterSyscall(u64),
     /// At the start of a block whose counter has not moved yet.
     Starting { block: u32 },
+    /// The same, but its record has been reserved.
+    Recorded { block: u32 },
+    /// Before a block that is not private, whose alarm has rung.
+    Ringing { block: u32 },
+    /// Before such a block, with no room for its record.
+    Full { block: u32 },
     /// Before the instruction at `offset` in a block, which is already counted whole unless its exit
     /// does that.
     Inside { block: u32, offset: u16 },
@@ -62,11 +68,22 @@ pub struct Assembler {
     pub code: Vec<u8>,
     pub marks: Vec<Mark>,
     pub links: Vec<Link>,
+    /// Displacements that must lead to a stub for a position.
+    pub side_exits: Vec<(u32, Position)>,
+    pub(super) style: Style,
 }
 
 impl Assembler {
-    pub fn new(base: u64, start: u32) -> Assembler {
-        Assembler { base, start, code: Vec::new(), marks: Vec::new(), links: Vec::new() }
+    pub fn new(base: u64, start: u32, style: Style) -> Assembler {
+        Assembler {
+            base,
+            start,
+            code: Vec::new(),
+            marks: Vec::new(),
+            links: Vec::new(),
+            side_exits: Vec::new(),
+            style,
+        }
     }
 
     pub fn here(&self) -> u32 {
@@ -110,6 +127,11 @@ impl Assembler {
         self.on_slot(true, 0x8b, register, slot);
     }
 
+    pub(super) fn load_byte(&mut self, register: u8, slot: u32) {
+        self.bytes(&[0x65, 0x0f, 0xb6, register << 3 | 4, 0x25]);
+        self.word(slot);
+    }
+
     pub(super) fn store_constant(&mut self, slot: u32, value: u32) {
         self.on_slot(false, 0xc7, 0, slot);
         self.word(value);
@@ -122,6 +144,11 @@ impl Assembler {
     /// Changes every flag but the carry.
     pub(super) fn increment(&mut self, slot: u32) {
         self.on_slot(true, 0xff, 0, slot);
+    }
+
+    /// The same for a slot of 32 bits.
+    pub(super) fn increment_half(&mut self, slot: u32) {
+        self.on_slot(false, 0xff, 0, slot);
     }
 
     /// Increments a slot by way of `rcx`, leaving the flags alone.
@@ -171,10 +198,17 @@ impl Assembler {
         self.word(0);
     }
 
-    /// Aims a link of this code at a cache offset.
-    pub fn aim(&mut self, link: Link, target: u32) {
-        let at = (link.at - self.start) as usize;
-        self.code[at..at + 4].copy_from_slice(&target.wrapping_sub(link.at + 4).to_le_bytes());
+    /// A branch to a stub that traps at `position`, and lies out of the way.
+    pub(super) fn side_exit(&mut self, opcode: &[u8], position: Position) {
+        self.bytes(opcode);
+        self.side_exits.push((self.here(), position));
+        self.word(0);
+    }
+
+    /// Aims the displacement at one cache offset, in this code, at another.
+    pub fn aim(&mut self, at: u32, target: u32) {
+        self.code[(at - self.start) as usize..][..4]
+            .copy_from_slice(&target.wrapping_sub(at + 4).to_le_bytes());
     }
 
     /// Pads so that the first instruction of the next piece can be overwritten with a jump.

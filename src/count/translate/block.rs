@@ -22,6 +22,7 @@ pub struct Block {
     /// Its memory can change without a system call, so it compares its bytes each time it starts.
     pub checked: bool,
     pub counter: Counter,
+    pub has_alarm: bool,
     /// The next block in the cache is the one that it runs on into.
     pub falls_through: bool,
 }
@@ -54,6 +55,10 @@ impl Assembler {
         if block.checked {
             self.check(index, block.address, bytes);
         }
+        if block.has_alarm {
+            self.alarm(index);
+        }
+        let mut record = self.is_recorded(block).then(|| self.begin_record(index, block, bytes));
         self.count(index, block, inside(0));
 
         let mut decoder = decoder(bytes, block.address);
@@ -63,6 +68,7 @@ impl Assembler {
             decoder.decode_out(&mut instruction);
             let (own, before) = (&bytes[start..decoder.position()], inside(start));
             self.mark(before, &[]);
+            record.iter_mut().for_each(|record| self.record_before(record, &instruction, before));
             match Flow::of(&instruction) {
                 Flow::Next if instruction.is_ip_rel_memory_operand() => {
                     let offsets = decoder.get_constant_offsets(&instruction);
@@ -81,6 +87,8 @@ impl Assembler {
                 }
                 Flow::Untranslatable => unreachable!("discovery ends a block before such an instruction"),
             }
+            let after = inside(decoder.position());
+            record.iter_mut().for_each(|record| self.record_after(record, &instruction, after));
         }
         self.mark(Position::At(block.end()), &[]);
         if !block.falls_through {
@@ -92,12 +100,17 @@ impl Assembler {
         match block.counter {
             Counter::Plain => self.increment(area::block_counter(index)),
             Counter::Borrowing => {
+                let uncounted = match self.is_recorded(block) {
+                    true => Position::Recorded { block: index },
+                    false => Position::Starting { block: index },
+                };
                 self.spill(&[RCX]);
-                self.mark(Position::Starting { block: index }, &[RCX]);
+                self.mark(uncounted, &[RCX]);
                 self.increment_through_rcx(area::block_counter(index));
                 self.mark(counted, &[RCX]);
                 self.restore(&[RCX]);
             }
+            Counter::AtExit if self.style.has_records || block.has_alarm => {}
             Counter::AtExit => self.bytes(&[0x0f, 0x1f, 0x44, 0, 0]), // a nop as long as a jump
         }
     }

@@ -10,6 +10,7 @@ use std::ops::Range;
 use iced_x86::Instruction;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Style;
 use super::block::{Block, Counter};
 use super::instruction::{Flow, decoder, reads_flags, replaces_flags, writes_memory};
 use super::layout::PAGE;
@@ -114,7 +115,12 @@ impl<'a> Source<'a> {
 }
 
 /// The blocks to translate for a miss at `address`, in order; none if that cannot be translated.
-pub fn discover(source: &mut Source, address: u64, is_translated: impl Fn(u64) -> bool) -> Vec<Block> {
+pub fn discover(
+    source: &mut Source,
+    address: u64,
+    style: Style,
+    is_translated: impl Fn(u64) -> bool,
+) -> Vec<Block> {
     let (extents, targets) = explore(source, address, is_translated);
     let mut blocks = Vec::<Block>::new();
     let mut after_branch = false;
@@ -129,6 +135,7 @@ pub fn discover(source: &mut Source, address: u64, is_translated: impl Fn(u64) -
             private: after_branch,
             checked: source.checked,
             counter: source.counter(start, flow),
+            has_alarm: style.has_alarms && !after_branch && source.flags_are_dead(start),
             falls_through: following == Some(end),
         };
         blocks.push(block);
@@ -136,7 +143,15 @@ pub fn discover(source: &mut Source, address: u64, is_translated: impl Fn(u64) -
         after_branch = is_branch && block.falls_through && !source.checked && !targets.contains(&end);
         if is_branch && !after_branch {
             let counter = if source.checked { Counter::Borrowing } else { source.counter(end, Flow::Next) };
-            blocks.push(Block { address: end, length: 0, private: true, checked: false, counter, ..block });
+            blocks.push(Block {
+                address: end,
+                length: 0,
+                private: true,
+                checked: false,
+                counter,
+                has_alarm: false,
+                ..block
+            });
         }
     }
     blocks

@@ -44,6 +44,10 @@ impl Flow {
         }
     }
 
+    pub fn changes_frame(self) -> bool {
+        matches!(self, Flow::Call(_) | Flow::IndirectCall | Flow::Return)
+    }
+
     pub fn direct_target(self) -> Option<u64> {
         match self {
             Flow::Branch(target) | Flow::Jump(target) | Flow::Call(target) => Some(target),

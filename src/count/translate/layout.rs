@@ -36,11 +36,27 @@ pub mod area {
     /// The indirect branch that is being dispatched, and its target.
     pub const SITE: u32 = 264;
     pub const TARGET: u32 = 272;
+    /// Where the next record goes, less `CURSOR_BASE`; see `tracing`.
+    pub const CURSOR: u32 = 280;
     /// The landing of the latest call, by the low bits of its return address; see `indirect`.
     pub const LANDINGS: u32 = 4096;
     const EDGES: u32 = LANDINGS + (1 << 16);
     const BLOCKS: u32 = edge_counter(super::MOST_EDGES);
     pub const SIZE: u32 = block_counter(super::MOST_BLOCKS);
+
+    /// An area for `--simulate` or `--paths` goes on, with alarms and a buffer of records.
+    pub const OBSERVED_SIZE: u32 = CURSOR_BASE + LAST_CURSOR;
+    pub const BUFFER_BYTES: u32 = 512 << 10;
+    /// The buffer is full when the cursor's top byte is not zero.
+    const FULL_CURSOR: u32 = 1 << 24;
+    pub const EMPTY_CURSOR: u32 = FULL_CURSOR - BUFFER_BYTES;
+    /// Room for the blocks of one batch.
+    pub const LAST_CURSOR: u32 = FULL_CURSOR + (2 << 20);
+    pub const CURSOR_BASE: u32 = alarm(super::MOST_BLOCKS) - EMPTY_CURSOR;
+
+    pub const fn alarm(block: u32) -> u32 {
+        SIZE + 4 * block
+    }
 
     pub const fn edge_counter(edge: u32) -> u32 {
         EDGES + 8 * edge

@@ -15,8 +15,10 @@ mod instruction;
 pub mod layout;
 mod relocate;
 pub mod routines;
+mod tracing;
 
 pub use assembler::{Assembler, Link, Mark, Position};
 pub use block::{Block, Counter};
 pub use discover::{Source, discover};
 pub use instruction::{Flow, decoder};
+pub use tracing::Style;

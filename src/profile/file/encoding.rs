@@ -1,5 +1,5 @@
 //! The bytes of a counts file: a line that names the format and its version, then a zlib stream
-//! that holds `Counts` in the postcard encoding.
+//! that holds `Counts` in the postcard encoding. In version 2, a list of sections follows in the stream.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -10,17 +10,23 @@ use flate2::Compression;
 use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 
-use super::{Block, Counts, Execution, Function, Process};
+use super::{Block, Counts, Execution, Function, Process, Sections};
 
 const MAGIC: &str = "cyclediff counts ";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const LONGEST_HEADER: u64 = 32;
 
 impl Counts {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let header = format!("{MAGIC}{VERSION}\n").into_bytes();
+        let sections = self.sections.encode()?;
+        // What an older cyclediff could read stays readable to it.
+        let version = if sections.is_empty() { 1 } else { VERSION };
+        let header = format!("{MAGIC}{version}\n").into_bytes();
         let mut stream = ZlibEncoder::new(header, Compression::new(3));
         stream.write_all(&postcard::to_stdvec(self)?)?;
+        if version > 1 {
+            stream.write_all(&postcard::to_stdvec(&sections)?)?;
+        }
         Ok(stream.finish()?)
     }
 
@@ -34,8 +40,8 @@ impl Counts {
         const AGAIN: &str = "copy it again, or repeat `cyclediff count`";
         let mut header = Vec::new();
         input.by_ref().take(LONGEST_HEADER).read_until(b'\n', &mut header)?;
-        match version(&header) {
-            Some(VERSION) => {}
+        let version = match version(&header) {
+            Some(known @ 1..=VERSION) => known,
             Some(newer) if newer > VERSION => bail!(
                 "this counts file has format version {newer}, and this cyclediff reads up to {VERSION}; \
                  install a newer cyclediff"
@@ -45,8 +51,9 @@ impl Counts {
                 bail!("the counts file is truncated or corrupt (bad first line); {AGAIN}")
             }
             _ => bail!("this is not a counts file; make one with `cyclediff count -o FILE -- COMMAND`"),
-        }
-        body(input).map_err(|error| anyhow!("the counts file is truncated or corrupt ({error}); {AGAIN}"))
+        };
+        body(input, version)
+            .map_err(|error| anyhow!("the counts file is truncated or corrupt ({error}); {AGAIN}"))
     }
 
     fn is_consistent(&self) -> bool {
@@ -74,6 +81,7 @@ impl Counts {
             && self.blocks.iter().all(block)
             && self.blocks.is_sorted_by_key(|block| (block.object, block.address))
             && self.processes.iter().enumerate().all(process)
+            && self.sections.agree_with(self)
     }
 }
 
@@ -81,10 +89,15 @@ fn version(header: &[u8]) -> Option<u32> {
     str::from_utf8(header).ok()?.strip_prefix(MAGIC)?.strip_suffix('\n')?.parse().ok()
 }
 
-fn body(mut input: impl BufRead) -> Result<Counts> {
+fn body(mut input: impl BufRead, version: u32) -> Result<Counts> {
     let mut bytes = Vec::new();
     ZlibDecoder::new(&mut input).read_to_end(&mut bytes)?;
-    let (counts, rest) = postcard::take_from_bytes::<Counts>(&bytes)?;
+    let (mut counts, mut rest) = postcard::take_from_bytes::<Counts>(&bytes)?;
+    if version > 1 {
+        let stored;
+        (stored, rest) = postcard::take_from_bytes(rest)?;
+        counts.sections = Sections::decode(&stored)?;
+    }
     ensure!(rest.is_empty() && input.fill_buf()?.is_empty(), "more bytes follow its end");
     ensure!(counts.is_consistent(), "its tables disagree");
     Ok(counts.without_unseen_arguments())
@@ -95,7 +108,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::{Ending, Identity, Object, Target};
+    use super::super::{Ending, Identity, Object, Path, Target};
     use super::*;
 
     fn sample() -> Counts {
@@ -120,6 +133,10 @@ mod tests {
                 incomplete: Some("killed".into()),
                 executions: executions.into_iter().collect(),
             }],
+            sections: Sections {
+                simulation: None,
+                paths: Some(vec![vec![Path { blocks: vec![0, 1], count: 1 }]]),
+            },
         }
     }
 
@@ -147,7 +164,7 @@ mod tests {
     fn foreign_and_newer_files_are_named() {
         assert!(error(b"").contains("empty"));
         assert!(error(b"\x7fELF\x02").contains("not a counts file"));
-        assert!(error(b"cyclediff counts 2\nanything").contains("newer cyclediff"));
+        assert!(error(b"cyclediff counts 3\nanything").contains("newer cyclediff"));
     }
 
     #[test]

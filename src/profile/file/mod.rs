@@ -1,11 +1,12 @@
 //! The counts file: what one run executed, with all that is needed to read it anywhere.
 //!
 //! These types are stored field by field, in order (see `docs/count.md`). To change one is to make
-//! a new version of the format, and the old one must stay readable.
+//! a new version of the format, and the old one must stay readable. So add a section instead.
 
 mod encoding;
 mod executions;
 mod identity;
+mod sections;
 
 use std::fmt;
 use std::ops::Range;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 )]
 pub use executions::{Execution, Executions, Target};
 pub use identity::Identity;
+pub use sections::{Path, Sections, Simulation};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
@@ -32,6 +34,9 @@ pub struct Counts {
     pub blocks: Vec<Block>,
     /// In the order of their starts. The first, which always exists, is the command itself.
     pub processes: Vec<Process>,
+    /// Stored after all the rest.
+    #[serde(skip)]
+    pub sections: Sections,
 }
 
 /// A program, a library, `[vdso]`, or `[generated]` for all code that no ELF file holds.

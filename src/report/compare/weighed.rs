@@ -1,7 +1,7 @@
 //! A comparison that was weighed by a run: one ranking of loops and functions, which adds up to the whole.
 
 use super::{place, reason};
-use crate::compare::weight::{Cost, FunctionCost, Version, WholeRun};
+use crate::compare::weight::{Cost, FunctionCost, Handler, Version, WholeRun};
 use crate::compare::{Comparison, Cycles, Row, Verdict};
 use crate::report::format::{self, counted, grouped, shortened, signed};
 use crate::report::html::{Cell, Table};
@@ -16,6 +16,7 @@ pub const COLUMNS: [(&str, Align); 7] = [
     ("Function", Left),
     ("Reason", Left),
 ];
+const HANDLERS_SHOWN: usize = 3;
 const WIDEST_FUNCTION: usize = 36;
 /// A change of less than this share of the run gets a row only on request.
 const NOTABLE: f64 = 0.0005;
@@ -29,6 +30,7 @@ struct Entry {
     place: String,
     function: String,
     reason: String,
+    handlers: Vec<Handler>,
 }
 
 impl Entry {
@@ -53,6 +55,7 @@ fn entries(comparison: &Comparison, run: &WholeRun) -> Vec<Entry> {
             place: place(row),
             function,
             reason: reason(row),
+            handlers: row.weight.as_ref()?.handlers.clone(),
         })
     });
     let functions = run.functions.iter().map(|each| Entry {
@@ -62,6 +65,7 @@ fn entries(comparison: &Comparison, run: &WholeRun) -> Vec<Entry> {
         place: part(each),
         function: each.name.clone(),
         reason: each.reason().into(),
+        handlers: each.handlers.clone(),
     });
     let mut entries: Vec<_> =
         loops.chain(functions).filter(|entry| entry.cost.cycles != Cycles::default()).collect();
@@ -105,7 +109,7 @@ pub fn headline(comparison: &Comparison, run: &WholeRun) -> String {
     if let Some(riskiest) = riskiest.filter(|_| is_unclear) {
         return format!(
             "Counts cannot tell: the run is {whole} if all branches are predicted, but {} may lose more than that \
-             to mispredictions on the {} side. Time it with `cyclediff bench`.",
+             to mispredictions on the {} side. Count both with --simulate.",
             riskiest.name(),
             if riskiest.cost.cycles_at_risk > 0.0 { "new" } else { "old" },
         );
@@ -136,7 +140,8 @@ pub fn headline(comparison: &Comparison, run: &WholeRun) -> String {
         ),
         None => String::new(),
     };
-    format!("By estimate, the run is {whole}{chief_part}.")
+    let basis = if run.simulation.is_some() { "simulation" } else { "estimate" };
+    format!("By {basis}, the run is {whole}{chief_part}.")
 }
 
 /// No more digits than an estimate deserves.
@@ -153,6 +158,12 @@ pub fn method(comparison: &Comparison, run: &WholeRun) -> String {
             format!(" {} never ran, of which {slower} would be slower.", counted(count, "loop"))
         }
     };
+    if let Some(simulation) = &run.simulation {
+        let how = format::simulated(&simulation.cpu, simulation.share);
+        return format!(
+            "Instructions are counted. Cycles, mispredictions and cache misses are {how}.{never_ran}"
+        );
+    }
     format!(
         "Paths are counted, and their cycles {}, without cache misses or mispredictions.{never_ran}",
         format::basis(comparison.new)
@@ -177,9 +188,14 @@ pub fn rows(comparison: &Comparison, run: &WholeRun, most: usize) -> Vec<[String
     };
     let mut rest = run.cost.cycles;
     let mut rows = Vec::new();
-    for Entry { cost, place, function, reason, .. } in &entries {
+    for Entry { cost, place, function, reason, handlers, .. } in &entries {
         rest = Cycles { old: rest.old - cost.cycles.old, new: rest.new - cost.cycles.new };
         rows.push(row(cost.cycles, place, function, reason));
+        let handlers = handlers.iter().filter(|handler| handler.cycles_lost.abs() > notable);
+        for handler in handlers.take(if most == usize::MAX { most } else { HANDLERS_SHOWN }) {
+            let entered = format!("a handler, entered {} times", grouped(handler.entries));
+            rows.push(row(handler.cycles, &format!("└ line {}", handler.line), "", &entered));
+        }
     }
     let hint = if entries.len() < sizes.len() { "--all lists it" } else { "" };
     rows.extend((rest != Cycles::default()).then(|| row(rest, "the rest", "", hint)));

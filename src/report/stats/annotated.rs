@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::text::details;
 use super::{basis, cycles, notes, share, title};
-use crate::profile::{Annotated, ListedInstruction, Listing};
+use crate::profile::{Annotated, ListedEvents, ListedInstruction, Listing};
 use crate::report::format::{grouped, shortened};
 use crate::report::source::read_lines;
 use crate::report::table::Align::{Left, Right};
@@ -101,5 +101,11 @@ fn remark(instruction: &ListedInstruction) -> String {
         name if callee.calls == instruction.count => format!("→ {name}"),
         name => format!("→ {name} ({})", grouped(callee.calls)),
     });
-    taken.into_iter().chain(calls).chain(more).collect::<Vec<_>>().join(" ")
+    let ListedEvents { mispredictions, l1_misses, cache_misses, .. } = instruction.events;
+    let events = [("mispredicted", mispredictions), ("L1 misses", l1_misses), ("cache misses", cache_misses)];
+    let events = events.into_iter().filter_map(|(what, count)| {
+        let count = count.filter(|&count| count > instruction.count / 1000)?;
+        Some(format!("{what} {} ({})", grouped(count), share(count, instruction.count)))
+    });
+    taken.into_iter().chain(events).chain(calls).chain(more).collect::<Vec<_>>().join(" ")
 }

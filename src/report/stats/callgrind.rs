@@ -15,16 +15,29 @@ const EVENTS: [(&str, &str); 7] = [
     ("Flops", "flops"),
     ("Calls", "calls"),
 ];
+/// These follow if the run was simulated. Callgrind's own tell loads from stores, so only its mispredictions fit.
+const SIMULATED_EVENTS: [(&str, &str); 6] = [
+    ("Bcm", "branch_mispredictions"),
+    ("Bim", "indirect_mispredictions"),
+    ("Brm", "return_mispredictions"),
+    ("L1m", "l1_misses"),
+    ("L2m", "l2_misses"),
+    ("LLm", "cache_misses"),
+];
 const NO_FILE: &str = "???";
 
-type Costs = [u64; EVENTS.len()];
-
 pub fn callgrind(summary: &Summary) -> String {
+    let simulated: &[_] = if summary.heading.simulation.is_some() { &SIMULATED_EVENTS } else { &[] };
+    let events = [&EVENTS, simulated].concat();
+    let costs = |tally: &Tally| Vec::from_iter(events.iter().map(|event| tally.get(event.1)));
     let command = shell_words::join(&summary.heading.command);
     let mut out =
         format!("# callgrind format\nversion: 1\ncreator: cyclediff\ncmd: {}\n", printable(&command));
     out.extend(summary.heading.notes.iter().map(|note| format!("desc: Note: {}\n", printable(note))));
-    out += &format!("positions: line\nevents: {}\n", EVENTS.map(|event| event.0).join(" "));
+    out += &format!(
+        "positions: line\nevents: {}\n",
+        Vec::from_iter(events.iter().map(|event| event.0)).join(" ")
+    );
     out += &line("summary:", costs(&summary.totals));
     // A name that starts with a bracket would be taken for a reference, so each gets its own number.
     let mut numbers = 1..;
@@ -49,7 +62,7 @@ pub fn callgrind(summary: &Summary) -> String {
             named("fl", home),
             named("fn", &function.name)
         );
-        if rest != Costs::default() {
+        if rest.iter().any(|&cost| cost > 0) {
             out += &line("0", rest);
         }
         out += &body;
@@ -57,10 +70,6 @@ pub fn callgrind(summary: &Summary) -> String {
     out + "\n" + &line("totals:", costs(&summary.totals))
 }
 
-fn costs(tally: &Tally) -> Costs {
-    EVENTS.map(|event| tally.get(event.1))
-}
-
-fn line(start: &str, costs: Costs) -> String {
-    format!("{start} {}\n", costs.map(|cost| cost.to_string()).join(" "))
+fn line(start: &str, costs: Vec<u64>) -> String {
+    format!("{start} {}\n", Vec::from_iter(costs.iter().map(u64::to_string)).join(" "))
 }

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::loops::Role;
-use crate::profile::statistics::{BREAKDOWNS, RATIOS, STATISTICS};
-use crate::profile::{Annotated, Difference, LoopRow, Summary, Tally};
+use crate::profile::statistics::{BREAKDOWNS, RATIOS, SIMULATED, STATISTICS};
+use crate::profile::{Annotated, Difference, ListedEvents, LoopRow, Summary, Tally};
 use crate::report::csv::{cell, optional, table};
 
 const PLACE: [&str; 6] = ["level", "object", "function", "file", "line", "address"];
@@ -81,10 +81,13 @@ pub fn annotated(annotated: &Annotated) -> Result<String> {
                 each.count.to_string(),
                 optional(each.taken),
             ];
-            [&place[..], &rest, &[cell(&each.text)]].concat()
+            let ListedEvents { mispredictions, l1_misses, l2_misses, cache_misses } = each.events;
+            let events = [mispredictions, l1_misses, l2_misses, cache_misses].map(optional);
+            [&place[..], &rest, &[cell(&each.text)], &events].concat()
         })
     });
-    table(&["object", "function", "file", "line", "address", "count", "taken", "instruction"], rows)
+    let counted = ["object", "function", "file", "line", "address", "count", "taken", "instruction"];
+    table(&[&counted[..], &["mispredictions", "l1_misses", "l2_misses", "cache_misses"]].concat(), rows)
 }
 
 fn loop_cells(row: &LoopRow) -> [String; OF_LOOPS.len()] {
@@ -102,7 +105,11 @@ fn loop_cells(row: &LoopRow) -> [String; OF_LOOPS.len()] {
 
 fn tally_columns() -> Vec<&'static str> {
     let counts = STATISTICS.iter().map(|each| each.name).chain(RATIOS.iter().map(|each| each.name));
-    counts.chain(["estimated_cycles"]).chain(BREAKDOWNS.iter().map(|each| each.name)).collect()
+    counts
+        .chain(["estimated_cycles"])
+        .chain(BREAKDOWNS.iter().map(|each| each.name))
+        .chain(SIMULATED.iter().map(|each| each.name))
+        .collect()
 }
 
 /// A breakdown is one cell, such as `mov=12 add=3`.
@@ -112,5 +119,10 @@ fn tally_cells(tally: &Tally) -> Vec<String> {
     let breakdowns = tally.breakdowns().map(|(_, bins)| {
         bins.iter().map(|(bin, count)| format!("{bin}={count}")).collect::<Vec<_>>().join(" ")
     });
-    counts.chain(ratios).chain([format!("{:.0}", tally.cycles.abs())]).chain(breakdowns).collect()
+    counts
+        .chain(ratios)
+        .chain([format!("{:.0}", tally.cycles.abs())])
+        .chain(breakdowns)
+        .chain(tally.simulated().map(|(_, count)| optional(count)))
+        .collect()
 }

@@ -1,7 +1,7 @@
 //! Two runs side by side, for a terminal.
 
 use super::text::left_out;
-use super::{WIDEST_NAME, basis, cycles, figures, notes, ratio, title};
+use super::{PATH_CHANGES, WIDEST_NAME, basis, cycles, figures, notes, path_change, ratio, title};
 use crate::profile::{Difference, Tally};
 use crate::report::format::{grouped, shortened, signed};
 use crate::report::table::Align::{Left, Right};
@@ -44,5 +44,15 @@ pub fn difference(difference: &Difference, most: usize) -> String {
         functions
             .row([signed(row.change.instructions_added())].into_iter().chain(cells.concat()).chain([name]));
     }
-    format!("{out}\n{totals}\n{functions}{}", left_out(difference.functions.len(), most))
+    out += &format!("\n{totals}\n{functions}{}", left_out(difference.functions.len(), most));
+    if let Some(paths) = &difference.paths {
+        let changed: Vec<_> = paths.iter().filter(|path| path.old != path.new).collect();
+        let mut table = Table::new(&PATH_CHANGES);
+        changed.iter().take(most).for_each(|path| table.row(path_change(path)));
+        out += &match changed.len() {
+            0 => "\nEvery path ran as often as before.\n".into(),
+            count => format!("\n{table}{}", left_out(count, most)),
+        };
+    }
+    out
 }

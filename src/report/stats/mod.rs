@@ -10,11 +10,12 @@ mod text;
 use std::collections::HashMap;
 
 use super::format::{self, grouped};
+use super::table::Align::{self, Left, Right};
 use super::table::printable;
 use crate::loops::Role;
 use crate::loops::source::short_names;
-use crate::profile::statistics::{Bin, RATIOS, STATISTICS};
-use crate::profile::{Heading, LoopRow, PathRow, Summary, Tally};
+use crate::profile::statistics::{Bin, RATIOS, SIMULATED, STATISTICS};
+use crate::profile::{FunctionPath, Heading, LoopRow, PathChange, PathRow, Summary, Tally};
 pub use annotated::annotated;
 pub use callgrind::callgrind;
 pub use difference::difference;
@@ -35,6 +36,17 @@ const COLUMNS: [(&str, &str); 6] = [
     ("Taken", "branches_taken"),
 ];
 
+const SIMULATED_COLUMNS: [(&str, &str); 3] =
+    [("Mispredicted", "mispredictions"), ("L1 misses", "l1_misses"), ("Cache misses", "cache_misses")];
+
+fn simulated_columns(heading: &Heading) -> &'static [(&'static str, &'static str)] {
+    if heading.simulation.is_some() { &SIMULATED_COLUMNS } else { &[] }
+}
+
+fn columns(heading: &Heading) -> Vec<(&'static str, &'static str)> {
+    [&COLUMNS, simulated_columns(heading)].concat()
+}
+
 /// What ran, and how it ended.
 fn title(heading: &Heading) -> String {
     let command = format::shortened(&shell_words::join(&heading.command), 200);
@@ -42,10 +54,21 @@ fn title(heading: &Heading) -> String {
 }
 
 fn basis(heading: &Heading) -> String {
-    format!(
-        "Cycles are an estimate for {}, without cache misses or mispredictions; the rest is counted.",
-        heading.cpu
-    )
+    let estimate =
+        format!("Cycles are an estimate for {}, without cache misses or mispredictions", heading.cpu);
+    match &heading.simulation {
+        None => format!("{estimate}; the rest is counted."),
+        Some(simulation) if *simulation.cpu == heading.cpu => {
+            format!(
+                "Cycles, mispredictions and misses are {}; the rest is counted.",
+                format::simulated(&simulation.cpu, simulation.share)
+            )
+        }
+        Some(simulation) => format!(
+            "{estimate}. Those are {}; the rest is counted.",
+            format::simulated(&simulation.cpu, simulation.share)
+        ),
+    }
 }
 
 fn notes(heading: &Heading) -> String {
@@ -63,6 +86,9 @@ fn figures<const N: usize>(tallies: [&Tally; N]) -> Vec<(String, [Figure; N])> {
         if ALWAYS_SHOWN.contains(&statistic.name) || tallies.iter().any(|tally| tally.counts[at] > 0) {
             figures.push((label(statistic.name), tallies.map(|tally| Figure::count(tally.counts[at]))));
         }
+    }
+    for statistic in SIMULATED.iter().filter(|_| tallies.iter().any(|tally| tally.simulated.is_some())) {
+        figures.push((label(statistic.name), tallies.map(|tally| Figure::count(tally.get(statistic.name)))));
     }
     for ratio in RATIOS {
         let figure = |value: Option<f64>| Figure { value, text: value.map_or("-".into(), format::number) };
@@ -153,6 +179,46 @@ fn path_route(path: &PathRow) -> String {
     }
     route
 }
+
+/// Each with its function, and those that ran the most instructions first.
+fn hot_paths(summary: &Summary) -> Vec<(&str, &FunctionPath)> {
+    let functions = summary.functions.iter();
+    let mut paths: Vec<_> = functions
+        .flat_map(|function| function.paths.iter().flatten().map(|path| (&*function.name, path)))
+        .collect();
+    paths.sort_by_key(|(_, path)| std::cmp::Reverse(path.instructions));
+    paths
+}
+
+/// A path by its source lines, such as `sort.c:12-14, 17`, or else by its blocks.
+fn route(file: Option<&str>, lines: &[u32], blocks: &[u64]) -> String {
+    let Some(file) = file.filter(|_| !lines.is_empty()) else {
+        return elided(blocks.iter().map(|address| format!("{address:#x}")).collect());
+    };
+    let stretches = lines.chunk_by(|a, b| a + 1 == *b).map(|stretch| match stretch {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => stretch[0].to_string(),
+    });
+    format!("{}:{}", file.rsplit('/').next().unwrap_or(file), stretches.collect::<Vec<_>>().join(", "))
+}
+
+fn function_route(path: &FunctionPath) -> String {
+    route(path.file.as_deref(), &path.row.lines, &path.row.blocks)
+        + if path.row.leaves { " and out" } else { "" }
+}
+
+/// The cells under `PATH_CHANGES`.
+fn path_change(path: &PathChange) -> [String; 5] {
+    let change = format::signed(i128::from(path.new) - i128::from(path.old));
+    let (function, route) = (
+        format::shortened(&path.function, WIDEST_NAME),
+        route(path.file.as_deref(), &path.lines, &path.blocks),
+    );
+    [change, grouped(path.old), grouped(path.new), function, route]
+}
+
+const PATH_CHANGES: [(&str, Align); 5] =
+    [("Change", Right), ("Old count", Right), ("New count", Right), ("Function", Left), ("Path", Left)];
 
 /// A list, without its middle if it is long.
 fn elided(mut words: Vec<String>) -> String {

@@ -1,8 +1,8 @@
 //! Statistics as a web page.
 
 use super::{
-    ShortFiles, average_trips, basis, cycles, figures, label, path_route, path_trips, ratio, role, share,
-    title,
+    PATH_CHANGES, ShortFiles, average_trips, basis, cycles, figures, function_route, hot_paths, label,
+    path_change, path_route, path_trips, ratio, role, share, simulated_columns, title,
 };
 use crate::profile::{Difference, Heading, Summary, Tally};
 use crate::report::format::{grouped, shortened, signed};
@@ -43,12 +43,14 @@ pub fn html(summary: &Summary) -> String {
 
     let functions =
         summary.functions.iter().map(|row| (&row.tally, [Cell::name(&row.name), Cell::text(&row.object)]));
-    tallies(&mut page, "Functions", ["Function", "Object"], functions);
+    tallies(&mut page, heading, "Functions", ["Function", "Object"], functions);
     loops(&mut page, summary, &files);
+    paths(&mut page, summary);
     let lines = summary.lines.iter().map(|row| (&row.tally, [Cell::name(&files.line(&row.file, row.line))]));
-    tallies(&mut page, "Source lines", ["Line"], lines);
+    tallies(&mut page, heading, "Source lines", ["Line"], lines);
     tallies(
         &mut page,
+        heading,
         "Objects",
         ["Object"],
         summary.objects.iter().map(|row| (&row.tally, [Cell::name(&row.path)])),
@@ -104,6 +106,13 @@ pub fn difference_html(difference: &Difference) -> String {
         table.row(first.into_iter().chain(pairs.into_iter().flatten()));
     }
     section(&mut page, "Functions", table, difference.functions.len());
+    let (paths, mut table) = (difference.paths.as_deref().unwrap_or_default(), Table::new(&PATH_CHANGES));
+    for path in paths.iter().take(MOST_ROWS) {
+        let [change, _, _, function, route] = path_change(path);
+        let change = Cell::number(&change, Some(path.new as f64 - path.old as f64));
+        table.row([change, count(path.old), count(path.new), Cell::name(&function), Cell::text(&route)]);
+    }
+    section(&mut page, "Paths", table, paths.len());
     page.finish()
 }
 
@@ -138,26 +147,30 @@ fn section(page: &mut Page, heading: &str, table: Table, rows: usize) {
 
 fn tallies<'a, const N: usize>(
     page: &mut Page,
-    heading: &str,
+    heading: &Heading,
+    title: &str,
     names: [&str; N],
     rows: impl ExactSizeIterator<Item = (&'a Tally, [Cell; N])>,
 ) {
+    let statistics = super::columns(heading);
     let titles: Vec<_> = ["Instructions"]
         .into_iter()
-        .chain(super::COLUMNS.map(|column| column.0))
+        .chain(statistics.iter().map(|column| column.0))
         .chain(["Est. cycles"])
         .collect();
     let (mut table, all) = (Table::new(&columns(&names, &titles)), rows.len());
     for (tally, names) in rows.take(MOST_ROWS) {
         let counts =
-            [tally.instructions()].into_iter().chain(super::COLUMNS.map(|column| tally.get(column.1)));
+            [tally.instructions()].into_iter().chain(statistics.iter().map(|column| tally.get(column.1)));
         table.row(names.into_iter().chain(counts.chain([tally.cycles.round() as u64]).map(count)));
     }
-    section(page, heading, table, all);
+    section(page, title, table, all);
 }
 
 fn loops(page: &mut Page, summary: &Summary, files: &ShortFiles) {
-    let figures = ["Instructions", "Est. cycles", "Entries", "Trips", "Average trips"];
+    let simulated = simulated_columns(&summary.heading);
+    let mut figures = vec!["Instructions", "Est. cycles", "Entries", "Trips", "Average trips"];
+    figures.extend(simulated.iter().map(|column| column.0));
     let mut table = Table::new(
         &[columns(&["Loop", "Function", "Role"], &figures), vec![("Hottest path", Left)]].concat(),
     );
@@ -166,12 +179,23 @@ fn loops(page: &mut Page, summary: &Summary, files: &ShortFiles) {
         let counts =
             [row.tally.instructions(), row.tally.cycles.round() as u64, row.entries, row.trips].map(count);
         let average = Cell::number(&average_trips(row), row.average_trips);
+        let events = simulated.iter().map(|column| count(row.tally.get(column.1)));
         let hottest = row.paths.first().filter(|_| row.paths.len() > 1);
         let path =
             hottest.map_or(String::new(), |path| format!("{} trips: {}", path_trips(path), path_route(path)));
-        table.row(names.into_iter().chain(counts).chain([average, Cell::text(&path)]));
+        table.row(names.into_iter().chain(counts).chain([average]).chain(events).chain([Cell::text(&path)]));
     }
     section(page, "Loops", table, summary.loops.len());
+}
+
+fn paths(page: &mut Page, summary: &Summary) {
+    let (paths, mut table) =
+        (hot_paths(summary), Table::new(&columns(&["Function", "Path"], &["Instructions", "Count"])));
+    for (function, path) in paths.iter().take(MOST_ROWS) {
+        let names = [Cell::name(function), Cell::text(&function_route(path))];
+        table.row(names.into_iter().chain([path.instructions, path.row.at_least].map(count)));
+    }
+    section(page, "Paths", table, paths.len());
 }
 
 fn axis(label: &str) -> Axis {

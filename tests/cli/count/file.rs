@@ -30,7 +30,7 @@ fn the_first_version_of_the_format_is_still_read() {
 #[test]
 fn truncated_foreign_and_newer_files_are_named() {
     let (folder, whole) = (Folder::new(), std::fs::read(project(VERSION_1)).unwrap());
-    let newer = [b"cyclediff counts 2", &whole[18..]].concat();
+    let newer = [b"cyclediff counts 3", &whole[18..]].concat();
     let cases =
         [(&whole[..whole.len() - 1], "truncated"), (b"hello\n", "not a counts file"), (&newer, "newer")];
     for (bytes, cause) in cases {

@@ -21,20 +21,25 @@ use std::path::Path;
 
 use super::lab::{COUNT, Lab, assert_same, text};
 use super::reader::Counts;
-use super::{flow, stepping};
+use super::{flow, paths, stepping};
 use crate::support::{have, project};
 
 #[test]
 fn traps_are_avoided() {
-    check_folder("traps");
+    check_folder("traps", &[]);
+}
+
+#[test]
+fn traps_are_avoided_with_paths_and_a_simulation() {
+    check_folder("traps", &["--paths", "--simulate", "--cpu=skylake"]);
 }
 
 #[test]
 fn everyday_programs_give_their_native_output() {
-    check_folder("programs");
+    check_folder("programs", &[]);
 }
 
-fn check_folder(folder: &str) {
+fn check_folder(folder: &str, flags: &[&str]) {
     let wanted = std::env::var("FIXTURE").unwrap_or_default();
     let mut failed = Vec::new();
     for entry in project("tests/cli/count").join(folder).read_dir().unwrap() {
@@ -42,7 +47,7 @@ fn check_folder(folder: &str) {
         let name = path.file_name().unwrap().to_str().unwrap();
         if name.contains(&wanted) && !name.ends_with(".h") {
             println!("{name}");
-            if std::panic::catch_unwind(|| Fixture::read(&path).check()).is_err() {
+            if std::panic::catch_unwind(|| Fixture::read(&path).check(flags)).is_err() {
                 failed.push(name.to_owned());
             }
         }
@@ -68,7 +73,7 @@ impl Fixture<'_> {
         self.directions.iter().filter(|direction| direction.0 == key).map(|direction| &*direction.1).collect()
     }
 
-    fn check(&self) {
+    fn check(&self, flags: &[&str]) {
         let commands = [self.all("build"), self.all("run")].concat();
         let programs =
             commands.iter().filter_map(|line| line.split(' ').next().filter(|it| !it.contains('/')));
@@ -81,12 +86,12 @@ impl Fixture<'_> {
             std::fs::copy(self.path, lab.path("").join(self.path.file_name().unwrap())).unwrap();
             lab.build(build, self.path);
             let words = shell_words::split(self.all("run").first().unwrap_or(&"./a.out")).unwrap();
-            self.check_run(&lab, &words.iter().map(String::as_str).collect::<Vec<_>>());
+            self.check_run(&lab, &words.iter().map(String::as_str).collect::<Vec<_>>(), flags);
         }
     }
 
-    fn check_run(&self, lab: &Lab, command: &[&str]) {
-        let (native, counted) = (lab.run(&[command]), lab.run(&[&COUNT, command]));
+    fn check_run(&self, lab: &Lab, command: &[&str], flags: &[&str]) {
+        let (native, counted) = (lab.run(&[command]), lab.run(&[&COUNT[..2], flags, &COUNT[2..], command]));
         let is_whole = self.all("incomplete").is_empty();
         assert!(
             native.status.success() || !is_whole,
@@ -103,12 +108,13 @@ impl Fixture<'_> {
         let counts = lab.counts();
         assert_eq!(counts.command, command);
         assert_eq!(counts.processes.iter().all(|process| process.incomplete.is_none()), is_whole);
+        paths::assert_complete(&counts);
         for (key, value) in &self.directions {
             expect(&counts, key, value);
         }
         for check in self.all("check").iter().flat_map(|checks| checks.split(' ')) {
             match check {
-                "stepping" => stepping::assert_agrees(lab, command),
+                "stepping" => stepping::assert_agrees(lab, command, flags),
                 "flow" => flow::assert_conserved(&counts),
                 _ => panic!("unknown check {check}"),
             }

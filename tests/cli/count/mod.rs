@@ -6,6 +6,7 @@ mod file;
 mod fixtures;
 mod flow;
 mod lab;
+mod paths;
 mod reader;
 mod refusals;
 mod stand_in;

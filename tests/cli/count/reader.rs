@@ -14,6 +14,8 @@ pub struct Counts {
     pub functions: Vec<(String, usize, u64)>,
     pub blocks: Vec<Block>,
     pub processes: Vec<Process>,
+    /// For each process, the blocks and count of each path, if they were counted.
+    pub paths: Vec<Vec<(Vec<usize>, u64)>>,
 }
 
 pub struct Block {
@@ -45,17 +47,26 @@ impl Block {
 impl Counts {
     pub fn read(path: &Path) -> Counts {
         let (file, mut body) = (std::fs::read(path).unwrap(), Vec::new());
-        let stream = file.strip_prefix(b"cyclediff counts 1\n").unwrap();
+        let has_sections = file.starts_with(b"cyclediff counts 2\n");
+        let stream =
+            if has_sections { &file[19..] } else { file.strip_prefix(b"cyclediff counts 1\n").unwrap() };
         flate2::read::ZlibDecoder::new(stream).read_to_end(&mut body).unwrap();
         let mut input = Input(&body);
-        let counts = Counts {
+        let mut counts = Counts {
             command: input.list(Input::text),
             notes: input.list(Input::text),
             objects: input.list(Input::object),
             functions: input.list(Input::function),
             blocks: input.list(Input::block),
             processes: input.list(Input::process),
+            paths: Vec::new(),
         };
+        let sections =
+            if has_sections { input.list(|input| (input.text(), input.bytes())) } else { Vec::new() };
+        if let Some((_, bytes)) = sections.iter().find(|(name, _)| name == "paths") {
+            counts.paths =
+                Input(bytes).list(|input| input.list(|input| (input.list(Input::index), input.number())));
+        }
         assert!(input.0.is_empty());
         counts
     }

@@ -14,15 +14,24 @@ use crate::support::{project, skip};
 /// environment saves most of the steps before `main`. Counting declines `rseq`, so neither run asks.
 const FIXED_ADDRESSES: [&str; 5] = ["setarch", "-R", "env", "-i", "GLIBC_TUNABLES=glibc.pthread.rseq=0"];
 
-pub fn assert_agrees(lab: &Lab, command: &[&str]) {
+/// Counts the command with these flags, and gives the object and address of each step that it takes natively.
+pub fn trace(lab: &Lab, command: &[&str], flags: &[&str]) -> Option<Vec<(String, u64)>> {
     if !lab.run(&[&FIXED_ADDRESSES, &["/bin/true"]]).status.success() {
-        return skip("leave to turn address randomisation off");
+        skip("leave to turn address randomisation off");
+        return None;
     }
     lab.build("gcc-12 \"$SOURCE\" -o stepper", project("tests/cli/count/stepper.c"));
     let stepped = lab.run(&[&FIXED_ADDRESSES, &["./stepper", "trace"], command]);
     assert!(stepped.status.success(), "{stepped:?}");
-    assert_eq!(text(&lab.run(&[&FIXED_ADDRESSES, &COUNT, command]).stdout), text(&stepped.stdout));
+    let counted = lab.run(&[&FIXED_ADDRESSES, &COUNT[..2], flags, &COUNT[2..], command]);
+    assert_eq!(text(&counted.stdout), text(&stepped.stdout));
+    let trace = std::fs::read_to_string(lab.path("trace")).unwrap();
+    let steps = trace.lines().map(|line| line.split_once(' ').unwrap());
+    Some(steps.map(|(address, object)| (object.into(), u64::from_str_radix(address, 16).unwrap())).collect())
+}
 
+pub fn assert_agrees(lab: &Lab, command: &[&str], flags: &[&str]) {
+    let Some(steps) = trace(lab, command, flags) else { return };
     let counts = lab.counts();
     let (mut instructions, mut edges) = (BTreeMap::new(), BTreeMap::new());
     let mut branches = std::collections::HashSet::new();
@@ -49,10 +58,7 @@ pub fn assert_agrees(lab: &Lab, command: &[&str]) {
         branches.insert(from);
     }
 
-    let trace = std::fs::read_to_string(lab.path("trace")).unwrap();
-    let steps = trace.lines().map(|line| line.split_once(' ').unwrap());
-    let steps: Vec<_> =
-        steps.map(|(address, object)| (object, u64::from_str_radix(address, 16).unwrap())).collect();
+    let steps = Vec::from_iter(steps.iter().map(|(object, address)| (object.as_str(), *address)));
     println!("{} steps", steps.len());
     assert_equal(&instructions, &tally(steps.iter().copied()));
     let pairs = steps.array_windows().map(|&[from, to]| (from, to));

@@ -95,14 +95,23 @@ fn a_loop_that_became_calls_is_charged_with_them() {
 }
 
 #[test]
-fn a_branch_for_a_conditional_move_is_a_risk_and_no_gain() {
+fn a_branch_for_a_conditional_move_is_mispredicted_or_without_a_simulation_a_risk() {
     if !have(&["clang-19"]) {
         return;
     }
-    let report =
-        weigh(["clang-19 -O2 -mllvm -x86-cmov-converter=false", "clang-19 -O2"], ["search", "4096", "5000"]);
+    let (lines, arguments) =
+        (["clang-19 -O2 -mllvm -x86-cmov-converter=false", "clang-19 -O2"], ["search", "4096", "5000"]);
+    let report = weigh(lines, arguments);
     let first = &report["loops"][0];
-    assert_eq!(json!([first["line"], first["verdict"]]), json!([line_of("search"), "unknown"]));
+    assert_eq!(json!([first["line"], first["verdict"]]), json!([line_of("search"), "degraded"]));
+    assert!(cause(&report, "search", "misprediction").ends_with("of the time; it was a cmov"));
+
+    let folder = Folder::new();
+    let counts = [0, 1].map(|side| {
+        count(&folder.build(["old", "new"][side], lines[side], &source("kernels.c")), &arguments)
+    });
+    let report = json(cyclediff().arg("--counts").args(counts).args(CPU).args(["--format", "json"]));
+    assert_eq!(report["loops"][0]["verdict"], "unknown");
     assert!(cause(&report, "search", "misprediction_risk").contains("of 60,000 times"));
 }
 
