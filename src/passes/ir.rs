@@ -1,6 +1,6 @@
 //! LLVM IR as text.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -24,6 +24,18 @@ pub fn readable(text: &str) -> String {
             && (!line.starts_with(';') || line.starts_with("; Function Attrs"))
     };
     text.lines().filter(is_kept).map(|line| CLUTTER.replace_all(line, "").into_owned() + "\n").collect()
+}
+
+/// Numbers the unnamed values in order of appearance, so that a change elsewhere in the function does not show.
+pub fn renumbered(text: &str) -> String {
+    static NUMBER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)(%|^)(\d+)(:|\b)").expect("a valid pattern"));
+    let mut numbers = HashMap::new();
+    let replace = |found: &regex::Captures| {
+        let next = numbers.len();
+        format!("{}{}{}", &found[1], numbers.entry(found[2].to_string()).or_insert(next), &found[3])
+    };
+    NUMBER.replace_all(text, replace).into_owned()
 }
 
 /// The hunks of a unified diff.
@@ -118,6 +130,14 @@ done:
 !11 = distinct !{!11, !12, !2}
 !12 = !DILocation(line: 3, column: 1, scope: !9)
 ";
+
+    #[test]
+    fn renumbering_hides_a_shift_and_keeps_labels_with_their_uses() {
+        assert_eq!(
+            renumbered("7:\n  %9 = add %x1, %8\n  br label %7\n"),
+            "0:\n  %1 = add %x1, %2\n  br label %0\n"
+        );
+    }
 
     #[test]
     fn a_line_picks_its_own_loop() {

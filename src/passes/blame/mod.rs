@@ -251,7 +251,11 @@ fn next_step(judge: &Judge, answer: &Answer) -> String {
 }
 
 fn cross(judge: &Judge, pair: &Pair) -> Result<Answer> {
-    let crossings = pair.cross(judge);
+    // Without its callers a function may be compiled otherwise, so the cut must keep the effect.
+    let cut = pair.cut_down(judge).map(|cut| (cut.cross(judge), cut));
+    let cut = cut.filter(|(crossings, cut)| cut.culprit(crossings).is_ok());
+    let (crossings, pair) =
+        cut.as_ref().map_or_else(|| (pair.cross(judge), pair), |(crossings, cut)| (crossings.clone(), cut));
     let (stage, share) = match pair.culprit(&crossings) {
         Ok(found) => found,
         Err(why) => {

@@ -119,17 +119,21 @@ fn harmful_run(judge: &Judge, slow: &Stages, pass: &str) -> Result<usize> {
     if let [only] = runs[..] {
         return Ok(only);
     }
-    let removal = |&dropped: &usize| {
+    let size = |&run: &usize| {
+        Ok((ir::diff(&loop_after(judge, slow, run)?, &loop_after(judge, slow, run + 1)?).len(), run))
+    };
+    let sizes: Vec<_> = runs.par_iter().map(size).collect::<Result<_>>()?;
+    // A run that leaves the loop alone has nothing to show.
+    let active = sizes.iter().filter(|(size, _)| *size > 0).map(|(_, run)| *run);
+    let removal = |dropped| {
         (format!("without one run of {pass}"), slow.pipeline.keeping(|run| run != dropped), dropped)
     };
-    if let Some(&run) = cures(judge, slow, runs.iter().map(removal))?.first() {
-        return Ok(run);
-    }
-    let mut sizes = Vec::new();
-    for run in runs {
-        sizes.push((ir::diff(&loop_after(judge, slow, run)?, &loop_after(judge, slow, run + 1)?).len(), run));
-    }
-    sizes.into_iter().max().map(|(_, run)| run).context("the pass is not in the pipeline")
+    let cures = cures(judge, slow, active.map(removal))?;
+    cures
+        .first()
+        .copied()
+        .or(sizes.iter().max().map(|(_, run)| *run))
+        .context("the pass is not in the pipeline")
 }
 
 /// The loop's IR after this many runs.
@@ -137,5 +141,5 @@ fn loop_after(judge: &Judge, stages: &Stages, runs: usize) -> Result<String> {
     let (scratch, pipeline) = (Scratch::new()?, stages.pipeline.keeping(|run| run < runs).to_string());
     let (module, _) = stages.home(&stages.modules, &judge.target.function)?;
     let text = stages.opt.text(&pipeline, module, scratch.path())?;
-    Ok(ir::source_loop(&text, &judge.target.function, judge.target.line).unwrap_or_default())
+    Ok(ir::renumbered(&ir::source_loop(&text, &judge.target.function, judge.target.line).unwrap_or_default()))
 }

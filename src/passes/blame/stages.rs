@@ -14,10 +14,10 @@ use super::trials::Trial;
 use crate::passes::opt::Version;
 use crate::passes::pipeline::Pipeline;
 use crate::passes::{Module, Opt, Tools, ir, module};
-use crate::toolchain::{CompileLine, process};
+use crate::toolchain::{CompileLine, Scratch, process};
 
 /// One build from crossed stages.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Crossing {
     /// The version of LLVM at each stage.
     pub frontend: String,
@@ -33,6 +33,7 @@ pub fn between_optimizers(crossings: &[Crossing]) -> Option<f64> {
 }
 
 /// One compiler, in its stages.
+#[derive(Clone)]
 pub struct Stages {
     /// The side's line, and the whole one of the loop's unit.
     pub line: CompileLine,
@@ -64,6 +65,16 @@ impl Stages {
         Ok(Stages { line: line.clone(), unit, opt: tools.opt, modules, pipeline, back_end, folder })
     }
 
+    /// Keeps only the loop's function and what it calls, which makes every trial far quicker.
+    fn cut_down(&self, function: &str) -> Result<Stages> {
+        let (module, symbol) = self.home(&self.modules, function)?;
+        let tool = self.opt.sibling("llvm-extract").context("llvm-extract is not installed")?;
+        let path = self.folder.join("cut.bc");
+        let mut command = tool.plus(["--recursive", "--keep-const-init", "--func", &symbol]).command();
+        process::output(command.arg(&module.path).arg("-o").arg(&path), tool.timeout())?;
+        Ok(Stages { modules: vec![Module { path, ..module.clone() }], ..self.clone() })
+    }
+
     /// Runs passes with this compiler's `opt` and options.
     pub fn optimize(&self, pipeline: &Pipeline, modules: &[Module], folder: &Path) -> Result<Vec<Module>> {
         let adopt =
@@ -78,8 +89,10 @@ impl Stages {
 
     /// The module that defines a function, and the function's symbol.
     pub fn home<'m>(&self, modules: &'m [Module], function: &str) -> Result<(&'m Module, String)> {
+        let scratch = Scratch::new()?;
         for module in modules {
-            if let Some((symbol, _)) = ir::function(&self.opt.text("verify", module, &self.folder)?, function)
+            if let Some((symbol, _)) =
+                ir::function(&self.opt.text("verify", module, scratch.path())?, function)
             {
                 return Ok((module, symbol.into()));
             }
@@ -138,6 +151,14 @@ impl Pair {
             true => Pair { older: fast, newer: slow, newer_is_slow: true },
             false => Pair { older: slow, newer: fast, newer_is_slow: false },
         })
+    }
+
+    /// The same with only the loop's function, if trials need no program.
+    pub fn cut_down(&self, judge: &Judge) -> Option<Pair> {
+        let cut = |stages: &Stages| stages.cut_down(&judge.target.function).ok();
+        judge.workshop.needs_only_the_function().then_some(())?;
+        let (older, newer) = rayon::join(|| cut(&self.older), || cut(&self.newer));
+        Some(Pair { older: older?, newer: newer?, newer_is_slow: self.newer_is_slow })
     }
 
     pub fn slow(&self) -> &Stages {

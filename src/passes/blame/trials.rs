@@ -116,6 +116,10 @@ impl<'a> Workshop<'a> {
         Trial::read(Arc::new(project), &self.options, Some(&self.functions))
     }
 
+    pub fn needs_only_the_function(&self) -> bool {
+        !self.links && self.request.timing.is_none()
+    }
+
     /// The homes that share a compile line.
     fn alike(&self, side: usize) -> &[usize] {
         let homes = &self.homes[side];

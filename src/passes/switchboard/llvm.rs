@@ -21,8 +21,8 @@ type Entry = (&'static str, &'static str, &'static [&'static str]);
 const OF_THE_OPTIMIZER: [Entry; 22] = [
     ("loop-vectorize", "-force-vector-width=1 -force-vector-interleave=1", &["vectorization", "gather", "shuffles", "short_trips", "run_time_check_fails"]),
     ("slp-vectorizer", "-slp-threshold=99999", &["vectorization", "store_forwarding", "shuffles"]),
-    ("loop-unroll-full", "-unroll-full-max-count=16", &["fully_unrolled", "unrolling", "inner_loops", "register_pressure"]),
-    ("loop-unroll-full", "-unroll-full-max-count=1", &["fully_unrolled", "unrolling", "inner_loops", "register_pressure"]),
+    ("loop-unroll-full", "-unroll-full-max-count=16", &["fully_unrolled", "unrolling", "inner_loops", "spills"]),
+    ("loop-unroll-full", "-unroll-full-max-count=1", &["fully_unrolled", "unrolling", "inner_loops", "spills"]),
     ("loop-unroll", "-unroll-runtime=false -unroll-allow-partial=false", &["unrolling", "short_trips"]),
     ("loop-idiom", "-disable-loop-idiom-all", &["call", "library_call"]),
     ("inline", "-inline-threshold=-99999 -inlinehint-threshold=-99999", &["call", "calls_replace_code", "recursion"]),
@@ -31,8 +31,8 @@ const OF_THE_OPTIMIZER: [Entry; 22] = [
     ("simplifycfg", "-simplifycfg-sink-common=false -simplifycfg-hoist-common=false", &["branch", "dispatch"]),
     ("jump-threading", "-jump-threading-threshold=0", &["branch", "misprediction", "misprediction_risk"]),
     ("simple-loop-unswitch", "-unswitch-threshold=0", &["branch", "version"]),
-    ("licm", "-disable-licm-promotion", &["register_pressure", "memory_dependency"]),
-    ("gvn", "-enable-pre=false -enable-load-pre=false", &["register_pressure", "vectorization"]),
+    ("licm", "-disable-licm-promotion", &["spills", "memory_dependency"]),
+    ("gvn", "-enable-pre=false -enable-load-pre=false", &["spills", "vectorization"]),
     ("indvars", "-indvars-widen-indvars=false", &["instructions"]),
     ("indvars", "-disable-lftr", &["instructions"]),
     ("loop-rotate", "-rotation-max-header-size=0", &[]),
@@ -46,7 +46,7 @@ const OF_THE_OPTIMIZER: [Entry; 22] = [
 /// In the order in which they run.
 #[rustfmt::skip]
 pub const OF_THE_GENERATOR: [Entry; 27] = [
-    ("loop-reduce", "-disable-lsr", &["instructions", "register_pressure"]),
+    ("loop-reduce", "-disable-lsr", &["instructions", "spills"]),
     ("consthoist", "-disable-constant-hoisting", &[]),
     ("partially-inline-libcalls", "-disable-partial-libcall-inlining", &[]),
     ("select-optimize", "-aarch64-select-opt=false", &[]),
@@ -59,13 +59,13 @@ pub const OF_THE_GENERATOR: [Entry; 27] = [
     ("machine-combiner", "-x86-machine-combiner=false", &["dependency"]),
     ("machine-combiner", "-aarch64-enable-mcr=false", &[]),
     ("x86-cmov-conversion", "-x86-cmov-converter=false", &["branch", "misprediction", "misprediction_risk"]),
-    ("early-machinelicm", "-disable-machine-licm", &["register_pressure"]),
+    ("early-machinelicm", "-disable-machine-licm", &["spills"]),
     ("machine-cse", "-disable-machine-cse", &[]),
     ("machine-sink", "-disable-machine-sink", &[]),
     ("peephole-opt", "-disable-peephole", &[]),
     ("x86-optimize-leas", "-disable-x86-lea-opt", &[]),
     ("x86-avoid-sfb", "-x86-disable-avoid-SFB", &["store_forwarding"]),
-    ("machine-scheduler", "-enable-misched=false", &["register_pressure"]),
+    ("machine-scheduler", "-enable-misched=false", &["spills"]),
     ("machine-cp", "-disable-copyprop", &[]),
     ("branch-folder", "-disable-branch-fold", &["dispatch"]),
     ("tailduplication", "-disable-tail-duplicate", &["dispatch"]),
@@ -202,7 +202,8 @@ impl Switchboard for Llvm {
             // A loop that the pass removed has no dump after it.
             let after =
                 dumps.get(at + 1).filter(|(heading, _)| &heading[1] == "After").map_or("", |dump| dump.1);
-            Run { before: ir::readable(dumps[at].1), after: ir::readable(after) }
+            let [before, after] = [dumps[at].1, after].map(|text| ir::renumbered(&ir::readable(text)));
+            Run { before, after }
         };
         Ok((0..dumps.len()).filter(|&at| &dumps[at].0[1] == "Before").map(run).collect())
     }
