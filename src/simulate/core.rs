@@ -16,6 +16,8 @@ use crate::isa::{Flow, Instruction};
 const LARGEST_WINDOW: usize = 1024;
 /// Cycles by which fetching may run ahead.
 const FETCH_QUEUE: f32 = 8.0;
+/// Retiring takes this share of the time of issuing. Without it, all that follows a stall would seem to be free.
+const RETIRE_SHARE: f32 = 0.75;
 /// Times start afresh from here, so that they keep their precision.
 const LATEST: f32 = 16_384.0;
 
@@ -170,7 +172,7 @@ impl Core {
             }
             let ([a, b, c, d], at) = (operation.outputs, &mut back_end.registers);
             (at[a as usize], at[b as usize], at[c as usize], at[d as usize]) = (done, done, done, done);
-            retired = retired.max(done);
+            retired = (retired + RETIRE_SHARE * operation.issue_cycles).max(done);
             back_end.window[position % LARGEST_WINDOW] = retired;
         }
         retired = retired.max(back_end.vector_ports[0]).max(back_end.vector_ports[1]);

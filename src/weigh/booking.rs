@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::handlers::{self, Entered};
 use super::outside;
 use super::spending::{Culprit, Spending, Work};
 use crate::cpu::Model;
@@ -97,10 +98,7 @@ impl Booking<'_> {
             function.blocks.iter().map(|block| self.loops.at(function.object, block.address)).collect();
         let owners = outside::owners(self.loops.build, source, &estimate.code, &holders);
         let account = self.function_accounts[index];
-        let is_dispatch =
-            |at: usize| estimate.code[at].last().is_some_and(|last| last.flow == Flow::IndirectJump);
-        let has_dispatch =
-            (0..function.blocks.len()).any(|at| is_dispatch(at) && function.blocks[at].next.len() > 1);
+        let to_dispatch = handlers::cycles_to_dispatch(function, &estimate);
         let own_line = |each: &Instruction| {
             source.positions(each.address).last().map(|at| at.1).filter(|&line| line > 0)
         };
@@ -109,7 +107,7 @@ impl Booking<'_> {
             for (instruction, owner) in estimate.code[at].iter().zip(&owners[at]) {
                 let spending =
                     spent.entry(owner.map_or(account, |index| self.loop_accounts[index])).or_default();
-                let cycles = self.book_cycles(spending, &estimate, at);
+                self.book_cycles(spending, &estimate, at);
                 book_work(spending, instruction, block);
                 if self.is_simulated {
                     book_events(spending, instruction, block, source);
@@ -119,13 +117,13 @@ impl Booking<'_> {
                 for &(callee, calls) in block.callees.iter().filter(|_| instruction.flow != Flow::Next) {
                     *spending.calls.entry(self.function_accounts[callee]).or_default() += calls as f64;
                 }
-                if let Some(line) = has_dispatch.then(|| own_line(instruction)).flatten() {
-                    *spending.lines.entry(line).or_default() += cycles;
-                }
-                for &(handler, count) in block.next.iter().filter(|_| instruction.flow == Flow::IndirectJump)
-                {
-                    let line = estimate.code[handler].iter().find_map(own_line);
-                    line.into_iter().for_each(|line| *spending.handlers.entry(line).or_default() += count);
+                for &(to, entries) in block.next.iter().filter(|_| instruction.flow == Flow::IndirectJump) {
+                    if let Some(line) = estimate.code[to].iter().find_map(own_line) {
+                        spending.enter(
+                            function.blocks[to].address,
+                            Entered { line, entries, cycles_an_entry: to_dispatch[to] },
+                        );
+                    }
                 }
             }
         }
@@ -140,8 +138,8 @@ impl Booking<'_> {
         Booked { account, position, spent, loops: loops.collect(), unsupported: estimate.unsupported }
     }
 
-    /// Books and gives one instruction's share of the cycles of the block `at`.
-    fn book_cycles(&self, spending: &mut Spending, estimate: &Estimate, at: usize) -> f64 {
+    /// Books one instruction's share of the cycles of the block `at`.
+    fn book_cycles(&self, spending: &mut Spending, estimate: &Estimate, at: usize) {
         let share = 1.0 / estimate.code[at].len() as f64;
         let placement = share * estimate.placement_cycles[at];
         let anywhere = share * estimate.cycles[at] - placement;
@@ -152,7 +150,6 @@ impl Booking<'_> {
         if let Some(limit) = &estimate.limits[at] {
             *spending.limits.entry(limit.clone()).or_default() += anywhere;
         }
-        anywhere + placement
     }
 }
 

@@ -1,31 +1,60 @@
 //! An interpreter's cycles by handler.
 //!
-//! Compilers share and duplicate the handlers' code freely, so they are told apart by source line: a handler reaches from
-//! the line at which the new side's jumps enter it to the line of the next.
+//! Compilers share and duplicate the handlers' code freely, and give it all sorts of source lines. So a handler is what runs
+//! from a target of an indirect jump up to the next such jump, and the sides' handlers pair by how often they were entered.
 
 use super::account::Account;
 use crate::compare::Cycles;
 use crate::compare::weight::Handler;
+use crate::isa::Flow;
+use crate::profile::{Estimate, Function};
 
-/// Lines by which two compilers may disagree on where a handler starts.
-const NEAR: u32 = 2;
+/// One side's handler.
+#[derive(Clone, Copy)]
+pub struct Entered {
+    pub line: u32,
+    pub entries: u64,
+    pub cycles_an_entry: f64,
+}
 
-/// The largest change comes first. None if the sides' lines do not agree, as after an edit.
-pub fn of(account: &Account) -> Vec<Handler> {
-    let [old, new] = &account.sides;
-    let is_known = |&&line: &&u32| {
-        new.handlers.range(line.saturating_sub(NEAR)..=line.saturating_add(NEAR)).next().is_some()
-    };
-    if new.handlers.len() < 2 || 2 * old.handlers.keys().filter(is_known).count() <= old.handlers.len() {
+/// For each block, the mean cycles from its start to the next indirect jump. Empty if the function has no dispatch.
+pub fn cycles_to_dispatch(function: &Function, estimate: &Estimate) -> Vec<f64> {
+    /// Enough for all but a long inner loop, which has a row of its own.
+    const PASSES: usize = 16;
+    let blocks = &function.blocks;
+    let is_dispatch =
+        |at: usize| estimate.code[at].last().is_some_and(|last| last.flow == Flow::IndirectJump);
+    if !(0..blocks.len()).any(|at| is_dispatch(at) && !blocks[at].next.is_empty()) {
         return Vec::new();
     }
-    let ends = new.handlers.keys().skip(1).copied().chain([u32::MAX]);
-    let handler = |((&line, &entries), end): ((&u32, &u64), u32)| {
+    let mut onward = vec![0.0; blocks.len()];
+    for _ in 0..PASSES {
+        for &at in estimate.forest.order.iter().rev().filter(|&&at| at < blocks.len()) {
+            let next = blocks[at].next.iter().filter(|_| !is_dispatch(at));
+            let later: f64 = next.map(|&(next, count)| count as f64 * onward[next]).sum();
+            onward[at] = (estimate.cycles[at] + later) / blocks[at].count as f64;
+        }
+    }
+    onward
+}
+
+/// Those that pair, with the largest change first.
+pub fn of(account: &Account) -> Vec<Handler> {
+    let [old, new] = &account.sides;
+    let mut unpaired: Vec<&Entered> = old.handlers.values().collect();
+    let mut handlers = Vec::new();
+    for own in new.handlers.values().filter(|_| new.dispatches()) {
+        let alike = unpaired.iter().enumerate().filter(|(_, other)| other.entries == own.entries);
+        let Some((at, _)) = alike.min_by_key(|(_, other)| other.line.abs_diff(own.line)) else { continue };
         let [old, new] =
-            [old, new].map(|side| side.lines.range(line..end).map(|each| each.1).sum::<f64>().round().abs());
-        Handler { line, entries, cycles: Cycles { old, new }, cycles_lost: new - old }
-    };
-    let mut handlers: Vec<_> = new.handlers.iter().zip(ends).map(handler).collect();
+            [unpaired.swap_remove(at), own].map(|each| (each.entries as f64 * each.cycles_an_entry).round());
+        handlers.push(Handler {
+            line: own.line,
+            entries: own.entries,
+            cycles: Cycles { old, new },
+            cycles_lost: new - old,
+        });
+    }
     handlers.sort_by(|a, b| b.cycles_lost.abs().total_cmp(&a.cycles_lost.abs()));
     handlers
 }

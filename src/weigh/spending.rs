@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::handlers::Entered;
 use crate::profile::Position;
 use crate::simulate::{Cycles, Events};
 
@@ -29,9 +30,8 @@ pub struct Spending {
     pub worst_forward: Option<Culprit>,
     /// The cycles of hot paths, by what limits them.
     pub limits: BTreeMap<String, f64>,
-    /// In a function that dispatches: cycles by its own source lines, and how often a handler started at each.
-    pub lines: BTreeMap<u32, f64>,
-    pub handlers: BTreeMap<u32, u64>,
+    /// Where its indirect jumps led, by address.
+    pub handlers: BTreeMap<u64, Entered>,
     /// By the callee's account.
     pub calls: BTreeMap<usize, f64>,
     /// The calls whose cost it has taken over from the callee.
@@ -117,7 +117,7 @@ impl Spending {
         self.mix[work as usize]
     }
 
-    /// Adds a share of another's amounts, but not its calls or lines.
+    /// Adds a share of another's amounts, but not its calls or handlers.
     pub fn add(&mut self, other: &Spending, share: f64) {
         self.cost += share * other.cost;
         self.placement_cycles += share * other.placement_cycles;
@@ -141,8 +141,12 @@ impl Spending {
         self.add(other, 1.0);
         self.dispatch_sites += other.dispatch_sites;
         other.calls.iter().for_each(|(&callee, count)| *self.calls.entry(callee).or_default() += count);
-        other.lines.iter().for_each(|(&line, cycles)| *self.lines.entry(line).or_default() += cycles);
-        other.handlers.iter().for_each(|(&line, count)| *self.handlers.entry(line).or_default() += count);
+        other.handlers.iter().for_each(|(&address, &handler)| self.enter(address, handler));
+    }
+
+    pub fn enter(&mut self, address: u64, handler: Entered) {
+        let known = self.handlers.entry(address).or_insert(Entered { entries: 0, ..handler });
+        known.entries = known.entries.saturating_add(handler.entries);
     }
 
     /// What limits most of its cycles, if one thing does.

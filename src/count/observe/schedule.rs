@@ -39,7 +39,7 @@ impl Schedule {
             whole_start,
             work: 0.0,
             unseen: 0.0,
-            spare_windows: whole_start / WINDOW,
+            spare_windows: 4.0 * whole_start / WINDOW,
             random: Xoshiro256PlusPlus::seed_from_u64(0),
         }
     }
