@@ -69,7 +69,8 @@ def compare(folder: Path, commands: Commands, *flags: str) -> list[float]:
     ratios = []
     for name, command in commands.items():
         rounds = [
-            (measure(*command).seconds, measure(*counted(folder, command, *flags)).seconds) for _ in range(ROUNDS)
+            (measure(*command).seconds, measure(*counted(folder, command, *flags)).seconds)
+            for _ in range(ROUNDS)
         ]
         native, ours = map(statistics.median, zip(*rounds, strict=True))
         ratios.append(ours / native)

@@ -145,8 +145,8 @@ impl Ledger {
         std::iter::successors(Some(account), |&at| self.accounts[at].joined).last().unwrap_or(account)
     }
 
-    /// The account whose name the report gives to this one's costs. For a nest, that is the loop that costs the dearer
-    /// side most; for a function, a loop that did a fair part of its work on one side.
+    /// The account whose name the report gives to this one's costs. For a nest, that is a loop of both sides that
+    /// costs the dearer one most; for a function, a loop that did a fair part of its work on one side.
     pub(super) fn named_after(&self, at: usize) -> usize {
         const FAIR_PART: f64 = 0.1;
         let account = &self.accounts[at];
@@ -158,7 +158,9 @@ impl Ledger {
             |side| account.members.iter().copied().max_by(|&a, &b| part(a, side).total_cmp(&part(b, side)));
         let member = match account.subject {
             _ if account.keeps_name => None,
-            Subject::Loop { .. } => largest(dearer).filter(|&member| part(member, dearer) > 0.5),
+            Subject::Loop { .. } => {
+                largest(dearer).filter(|&member| part(member, dearer) > 0.5 && part(member, 1 - dearer) > 0.0)
+            }
             Subject::Function { .. } => [dearer, 1 - dearer]
                 .into_iter()
                 .find_map(|side| largest(side).filter(|&member| part(member, side) >= FAIR_PART)),

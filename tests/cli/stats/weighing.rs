@@ -88,10 +88,10 @@ fn short_trips_and_failing_alias_checks_undo_vectorization() {
 
 #[test]
 fn a_loop_that_became_calls_is_charged_with_them() {
-    let report = weigh(["cc -O2 -fno-builtin -fno-tree-vectorize", "cc -O2"], ["copy", "2", "100000"]);
+    let report = weigh(["cc -O2 -fno-builtin -fno-tree-vectorize", "cc -O2"], ["copy", "1", "100000"]);
     assert_eq!(report["loops"][0]["line"], line_of("copy"));
     let text = cause(&report, "copy", "calls_replace_code");
-    assert!(text.contains("calls memcpy 100,000 times, for about 2.0 bytes"), "{text}");
+    assert!(text.contains("calls memcpy 100,000 times, for about 1.0 bytes"), "{text}");
 }
 
 #[test]
@@ -186,7 +186,7 @@ fn the_page_has_the_loops_that_ran_and_plots_those_of_one_side() {
     command
         .args(["--format", "html", "-o"])
         .arg(&page)
-        .args(["--", "copy", "2", "100000"])
+        .args(["--", "copy", "1", "100000"])
         .assert()
         .success();
     let Some(mut browser) = Browser::open(&page) else { return };
@@ -196,7 +196,7 @@ fn the_page_has_the_loops_that_ran_and_plots_those_of_one_side() {
     assert!(browser.texts("figure title").iter().any(|tooltip| tooltip.starts_with(&place)));
     browser.click("tr[id] a");
     assert!(
-        browser.texts(".detail li").iter().any(|remark| remark.contains("200,000 trips in 100,000 entries"))
+        browser.texts(".detail li").iter().any(|remark| remark.contains("100,000 trips in 100,000 entries"))
     );
 }
 
