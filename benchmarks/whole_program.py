@@ -47,20 +47,25 @@ def save(path: Path, kind: str, figure: float) -> None:
     path.with_suffix(f".{kind}").write_text(" ".join(map(str, [*saved(path, kind), figure])))
 
 
+def series(lines: list[str]) -> str:
+    """Only times of the same rounds compare, and the sets share a build."""
+    return "seconds" if lines == FIRST_SET else "second_seconds"
+
+
 def time(project: str, lines: list[str]) -> None:
     """Each round times every build, so that drift touches all alike."""
     for padding in PADDINGS * ROUNDS:
         for path in (program(project, line, padding) for line in lines):
-            save(path, "seconds", measure(path, *arguments(project)).seconds)
+            save(path, series(lines), measure(path, *arguments(project)).seconds)
 
 
-def timed(project: str, old: str, new: str) -> tuple[float, float]:
+def timed(project: str, lines: list[str], new: str) -> tuple[float, float]:
     """The mean over layouts of the logarithm of the ratio of the best times, and its standard error."""
 
     def best(line: str, padding: int) -> float:
-        return min(saved(program(project, line, padding), "seconds"))
+        return min(saved(program(project, line, padding), series(lines)))
 
-    ratios = [math.log(best(new, padding) / best(old, padding)) for padding in PADDINGS]
+    ratios = [math.log(best(new, padding) / best(lines[0], padding)) for padding in PADDINGS]
     return statistics.fmean(ratios), statistics.stdev(ratios) / math.sqrt(len(ratios))
 
 
@@ -86,7 +91,7 @@ def score(projects: list[str], lines: list[str]) -> None:
         for line in lines[1:]:
             old, new = program(project, lines[0]), program(project, line)
             whole = report(old, new, "--run", "--", *arguments(project))["run"]
-            truth, error = timed(project, lines[0], line)
+            truth, error = timed(project, lines, line)
             [before, after] = [(saved(path, "cachegrind") or [math.nan])[-1] for path in (old, new)]
             counted = whole["instructions"]["new"] / whole["instructions"]["old"]
             ratios = [counted, after / before, whole["ratio"]]

@@ -63,7 +63,10 @@ pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
     }
     timed.ledger.join_moved_work();
 
-    let source = |account| timed.ledger.first_row(account).map(|row| Source::of(&comparison.rows[row]));
+    let source = |account| {
+        let rows = timed.ledger.rows(account).iter().map(|&row| &comparison.rows[row]);
+        rows.min_by_key(|row| row.pair().is_none()).map(Source::of)
+    };
     let parts = |side: usize, run: &Run| -> Vec<(usize, f64)> {
         outlined
             .charges(run)

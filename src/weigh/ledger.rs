@@ -100,10 +100,12 @@ impl Ledger {
         (self.accounts[holder].ran(0) && self.accounts[holder].ran(1)).then(|| self.named_after(holder))
     }
 
-    /// A position in the comparison's rows, if the account is a loop's.
-    pub fn first_row(&self, account: usize) -> Option<usize> {
-        let Subject::Loop { rows } = &self.accounts[account].subject else { return None };
-        rows.first().copied()
+    /// Positions in the comparison's rows. A function's account has none.
+    pub fn rows(&self, account: usize) -> &[usize] {
+        match &self.accounts[account].subject {
+            Subject::Loop { rows } => rows,
+            Subject::Function { .. } => &[],
+        }
     }
 
     /// Notes what lies around a machine loop of a function, and around each loop that holds it.
