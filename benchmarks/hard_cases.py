@@ -13,7 +13,7 @@ CAUSES = {
     "denormals": set(),
     "merged interpreter dispatch": {"misprediction"},
     "lost prefetch": {"cache_misses"},
-    "recursive inlining lost": {"calls_replace_code"},
+    "recursive inlining lost": {"calls_replace_code", "recursion"},
     "lost inlining of intrinsics": {"calls_replace_code"},
     "rep movs for a short copy": {"rep"},
     "tail duplication blocks if-conversion": {"misprediction"},

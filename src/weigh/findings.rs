@@ -46,6 +46,13 @@ pub fn of(ledger: &Ledger, at: usize, is_changed: bool, line: impl Fn(usize) -> 
     causes
 }
 
+/// Whether the counts bear out a cause that the code alone could only suspect: a recursion's calls stay within its row.
+pub fn confirms(account: &Account, cause: &Cause) -> bool {
+    let [old, new] = &account.sides;
+    let (dear, cheap) = if new.cost >= old.cost { (new, old) } else { (old, new) };
+    cause.kind == "recursion" && dear.of(Work::Call) > 2.0 * cheap.of(Work::Call)
+}
+
 /// The plainest reasons, for where there are no better: how many instructions ran, and what each took.
 /// The one that explains more of the change comes first.
 pub fn plain(account: &Account) -> Vec<Cause> {

@@ -83,6 +83,8 @@ pub fn weigh(comparison: &mut Comparison, runs: &Runs, model: &Model, counts_pla
         });
         let holder = match (&mut leads[namesake], &account.subject) {
             (Some(row), _) => {
+                let mut causes = causes;
+                causes.extend(row.causes.extract_if(.., |cause| findings::confirms(account, cause)));
                 settle(row, cost, verdict, causes, findings::plain(account));
                 row.weight.iter_mut().for_each(|weight| weight.handlers = handlers::of(account));
                 row.subject()
