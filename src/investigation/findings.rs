@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::bench::loops::LoopTime;
 use crate::bench::{self, Change, Outcome};
-use crate::compare::{Cause, Comparison, Filter, Row, Verdict};
+use crate::compare::{Cause, Comparison, Filter, LoopRef, Row, Verdict};
 use crate::loops::{Loop, Role};
 use crate::passes::blame::{Blame, Remedy, Stage};
 
@@ -85,6 +85,8 @@ pub fn of(outcome: &Outcome, by_code: &Comparison, weighed: &Comparison, filter:
             continue;
         }
         let of_code = likeliest(by_code, |found| is_same_loop(found, subject));
+        let inner = of_code.map(|row| reshaped_inner_loops(by_code, row)).unwrap_or_default();
+        let own_causes = [Some(row), Some(own), of_code].into_iter().flatten().flat_map(|row| &row.causes);
         findings.push(Finding {
             file: subject.file.clone(),
             line: subject.line,
@@ -93,7 +95,7 @@ pub fn of(outcome: &Outcome, by_code: &Comparison, weighed: &Comparison, filter:
                 .short_file()
                 .zip(subject.line)
                 .map_or(source.label.clone(), |(file, line)| format!("{file}:{line}")),
-            causes: causes([Some(row), Some(own), of_code].into_iter().flatten().flat_map(|row| &row.causes)),
+            causes: causes(inner.iter().chain(own_causes)),
             model_agrees: [row, own].iter().any(|row| {
                 row.cost().map_or(row.verdict == Verdict::Degraded, |cost| {
                     cost.verdict(weighed.threshold) == Verdict::Degraded
@@ -189,6 +191,21 @@ fn changed_loop<'b>(by_code: &Comparison<'b>, inner: &Loop) -> Option<&'b Loop> 
         row.is_some_and(|row| row.pair().is_none_or(|(old, new)| hash(old) != hash(new)))
     };
     by_code.new.outwards(start).find(differs).map(|at| &by_code.new.loops[at])
+}
+
+/// What became of the loops that only one side has inside `outer`, whose time counts with it.
+fn reshaped_inner_loops(by_code: &Comparison, outer: &Row) -> Vec<Cause> {
+    let is_inside = |inner: &Option<LoopRef>, outer: &Option<LoopRef>| {
+        inner.as_ref().zip(outer.as_ref()).is_some_and(|(inner, outer)| inner.parent == Some(outer.index))
+    };
+    let lone = by_code.rows.iter().filter(|row| row.pair().is_none() && row.subject().role == Role::Main);
+    let cause = |row: &Row| {
+        let Cause { kind, text } = row.causes.first()?;
+        Some(Cause::new(kind, format!("its inner loop at line {}: {text}", row.subject().line?)))
+    };
+    lone.filter(|row| is_inside(&row.old, &outer.old) || is_inside(&row.new, &outer.new))
+        .filter_map(cause)
+        .collect()
 }
 
 /// Each kind once. Those that only restate the figures come last.

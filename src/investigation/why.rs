@@ -136,7 +136,7 @@ fn blamed(question: &Question, why: &Why, deadline: Instant) -> Result<Blame> {
     let location = Location { file, line };
     // A trial is as hard to time as the sides were.
     let least = LEAST_PAIRS_OF_A_TRIAL * 2.0 * why.timing.sides.old.time.seconds;
-    let seconds = (why.timing.seconds / 2.0).min(budget.as_secs_f64() * FOR_A_TRIAL).max(least);
+    let seconds = why.timing.seconds.min(budget.as_secs_f64() * FOR_A_TRIAL).max(least);
     let for_a_trial = Duration::from_secs_f64(seconds);
     let request = blaming(
         question.sides,

@@ -236,12 +236,14 @@ impl<'a> Judge<'a> {
     /// By the clock, a trial is run even if its loop is that of a side, and its interval must exclude the other side.
     fn confirm(&self, trial: &Trial, goal: Goal, label: &str) -> Option<Option<Timed>> {
         let reaches = if goal == Goal::Fast { is_fast } else { is_slow };
-        let Measure::Time { ratio, .. } = self.measure else {
+        let Measure::Time { ratio, timer } = self.measure else {
             return reaches(self.position(trial, label)).then_some(None);
         };
         let timed = self.time(trial, label)?;
         let [low, high] = timed.interval?;
-        let is_sure = if goal == Goal::Fast { high < *ratio } else { low > 1.0 };
+        // A part also looks cured if its work has only moved.
+        let is_no_worse = timed.program_ratio < timer.program_ratio.max(1.02);
+        let is_sure = if goal == Goal::Fast { high < *ratio && is_no_worse } else { low > 1.0 };
         (is_sure && reaches(Some(timed.ratio.ln() / ratio.ln()))).then_some(Some(timed))
     }
 

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::Request;
 use super::target::Target;
-use super::timer::{Timer, Timing, race};
+use super::timer::{Part, Timer, Timing, race};
 use super::trials::Trial;
-use crate::bench::{self, Function, Outcome};
+use crate::bench::{self, Change, Function, Outcome};
 use crate::compare::{self, Verdict};
 use crate::loops::Build;
 use crate::native;
@@ -19,6 +19,9 @@ const SIDES_BUDGET: u32 = 4;
 
 /// A trial with time for fewer is timed only as built, since it would get no interval over layouts.
 const PAIRS_FOR_LAYOUTS: f64 = 24.0;
+
+/// From this ratio on, the program's time is as clear as a loop's, and does not depend on how loops pair.
+const LARGE_LOSS: f64 = 1.3;
 
 /// Ratios are the new side's over the old one's.
 #[derive(Serialize)]
@@ -146,21 +149,34 @@ fn time(request: &Request, timing: &Timing, outcome: &Outcome, finding: &mut Fin
     };
     let is_alone =
         !finding.sides.iter().any(in_function) && target.sides().all(|side| side.function == target.function);
-    // The whole program's time would not show the cure of a small part of its loss.
-    let lost = outcome.sampled_loss();
-    let is_telling =
-        |own: &&Function| is_alone || is_slower(own) && own.change.seconds_lost() < lost * 2.0 / 3.0;
-    let own = outcome.functions.iter().find(|function| function.name == target.function).filter(is_telling);
-    let (function, verdict, ratio) = match own.and_then(|own| Some((own, own.change.ratio?))) {
-        Some((own, ratio)) => (Some(own.name.clone()), own.change.verdict, ratio),
-        None => (None, outcome.verdict, outcome.ratio),
+    let function = Part { function: Some(target.function.clone()), line: None };
+    let own_loop = Part { line: Some(target.line), ..function.clone() };
+    let slower = |part: &Part| part.change(outcome).filter(|change| change.verdict == bench::Verdict::Slower);
+    // A cure shows best in the part that lost most for its size, and hardly in a whole of which it is little.
+    let stands_out =
+        |change: &Change| change.ratio.is_some_and(|ratio| ratio.ln() > 2.0 * outcome.ratio.ln());
+    let part = if outcome.ratio < LARGE_LOSS && slower(&own_loop).is_some_and(stands_out) {
+        own_loop
+    } else if is_alone
+        || slower(&function).is_some_and(|own| own.seconds_lost() < outcome.sampled_loss() * 2.0 / 3.0)
+    {
+        function
+    } else {
+        Part::default()
+    };
+    let (part, verdict, ratio) = match part.change(outcome).and_then(|own| Some((own.verdict, own.ratio?))) {
+        Some((verdict, ratio)) => (part, verdict, ratio),
+        None => (Part::default(), outcome.verdict, outcome.ratio),
     };
     finding.measure = match verdict {
         bench::Verdict::Slower => {
             let pair_seconds = outcome.seconds / outcome.samples.len() as f64;
             let has_room = timing.budget.as_secs_f64() >= PAIRS_FOR_LAYOUTS * pair_seconds;
             let layouts = outcome.over_layouts.is_some() && has_room;
-            Ok(Measure::Time { timer: Timer { timing: timing.clone(), function, layouts, ratio }, ratio })
+            Ok(Measure::Time {
+                timer: Timer { timing: timing.clone(), part, layouts, program_ratio: outcome.ratio },
+                ratio,
+            })
         }
         bench::Verdict::Inconclusive => {
             Err(format!("The timing is inconclusive (new over old: {ratio:.2}); give a larger --budget."))

@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::bench::{self, Outcome, Subject};
+use crate::bench::loops::LoopTime;
+use crate::bench::{self, Change, Outcome, Subject};
 use crate::project::Project;
 use crate::toolchain::{Workload, progress};
 
@@ -17,51 +18,68 @@ pub struct Timing {
     pub budget: Duration,
 }
 
+/// Whose time counts.
+#[derive(Clone, Default, Serialize)]
+pub struct Part {
+    /// `None` for the whole program.
+    pub function: Option<String>,
+    /// The line of one loop in the function.
+    pub line: Option<u32>,
+}
+
 /// A build's time over the old side's.
 #[derive(Clone, Serialize)]
 pub struct Timed {
+    #[serde(flatten)]
+    pub part: Part,
     pub ratio: f64,
     pub interval: Option<[f64; 2]>,
-    /// Whose time it is. `None` for the whole program's.
-    pub function: Option<String>,
+    pub program_ratio: f64,
     pub over_layouts: bool,
 }
 
 pub struct Timer {
     pub(super) timing: Timing,
-    pub(super) function: Option<String>,
+    pub(super) part: Part,
     pub(super) layouts: bool,
-    /// The new side's time over the old one's.
-    pub(super) ratio: f64,
+    /// The new program's time over the old one's.
+    pub(super) program_ratio: f64,
+}
+
+impl Part {
+    /// Its times in an outcome, unless it is the whole program.
+    pub(super) fn change<'a>(&self, outcome: &'a Outcome) -> Option<&'a Change> {
+        let name = self.function.as_ref()?;
+        match self.line {
+            Some(line) => {
+                let is_it =
+                    |time: &&LoopTime| time.source.function == *name && time.source.line == Some(line);
+                outcome.loops.iter().find(is_it).map(|time| &time.change)
+            }
+            None => outcome.functions.iter().find(|own| own.name == *name).map(|own| &own.change),
+        }
+    }
 }
 
 impl Timer {
     pub(super) fn time(&self, projects: [Arc<Project>; 2]) -> Result<Timed> {
-        // A trial only has to be told from the two sides, which lets its timing end early.
-        let threshold = (self.ratio.cbrt() - 1.0).max(0.01);
-        let sampling = self.function.is_some();
         let options = bench::Options {
             budget: self.timing.budget,
             layouts: self.layouts,
-            threshold,
-            sampling,
+            // A trial only has to be told from the two sides, which lets its timing end early.
+            threshold: (self.program_ratio.cbrt() - 1.0).max(0.01),
+            sampling: self.part.function.is_some(),
             ..Default::default()
         };
         let outcome = race(projects, &self.timing.workload, &options)?;
-        let over_layouts = outcome.over_layouts.is_some();
-        let Some(name) = &self.function else {
-            return Ok(Timed {
-                ratio: outcome.ratio,
-                interval: outcome.interval,
-                function: None,
-                over_layouts,
-            });
+        let (ratio, interval) = match &self.part.function {
+            None => (outcome.ratio, outcome.interval),
+            Some(name) => (self.part.change(&outcome))
+                .and_then(|own| Some((own.ratio.filter(|ratio| *ratio > 0.0)?, own.interval)))
+                .with_context(|| format!("no time was sampled in {name}"))?,
         };
-        let own = outcome.functions.iter().find(|function| function.name == *name).map(|own| &own.change);
-        let (ratio, interval) = own
-            .and_then(|own| Some((own.ratio.filter(|ratio| *ratio > 0.0)?, own.interval)))
-            .with_context(|| format!("no time was sampled in {name}"))?;
-        Ok(Timed { ratio, interval, function: Some(name.clone()), over_layouts })
+        let over_layouts = outcome.over_layouts.is_some();
+        Ok(Timed { part: self.part.clone(), ratio, interval, program_ratio: outcome.ratio, over_layouts })
     }
 }
 
@@ -72,5 +90,7 @@ pub(super) fn race(
 ) -> Result<Outcome> {
     let _shown = progress::waiting("timing a trial".into());
     let subjects = [Subject::built("the old build", old)?, Subject::built("the changed build", new)?];
-    bench::compare(&subjects, workload, options, &|_| {})
+    let mut outcome = bench::compare(&subjects, workload, options, &|_| {})?;
+    bench::loops::add(&mut outcome, &subjects)?;
+    Ok(outcome)
 }

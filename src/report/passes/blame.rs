@@ -189,11 +189,16 @@ fn remedy(Remedy { add, remove, timed }: &Remedy, measure: Option<&Measure>) -> 
     format!("Remedy: {}, {effect}.", parts.join(" and "))
 }
 
-fn time(Timed { ratio, interval, function, over_layouts }: &Timed) -> String {
+fn time(Timed { part, ratio, interval, program_ratio, over_layouts }: &Timed) -> String {
     let interval = interval.map(|[low, high]| format!(" ({low:.2} to {high:.2})")).unwrap_or_default();
-    let subject = if function.is_some() { "the function" } else { "the program" };
+    let (subject, whole) = match (&part.function, part.line) {
+        (None, _) => ("program", String::new()),
+        (_, line) => {
+            (line.map_or("function", |_| "loop"), format!(", and the program {program_ratio:.2} times"))
+        }
+    };
     let layouts = if *over_layouts { "" } else { " in one layout" };
-    format!("{subject} takes {ratio:.2} times as long as old{layouts}{interval}")
+    format!("the {subject} takes {ratio:.2} times as long as old{layouts}{interval}{whole}")
 }
 
 fn regained(measure: Option<&Measure>) -> &'static str {
