@@ -28,17 +28,7 @@ pub fn rebuild(mut project: Project, units: &[usize]) -> Result<Project> {
 
 /// Compiles the changed crates, and all that depend on them.
 pub fn finish(mut project: Project) -> Result<Project> {
-    let mut stale: Vec<usize> = Vec::new();
-    // Cargo logged each crate after its dependencies.
-    for (at, unit) in project.units.iter().enumerate() {
-        let uses = |other: &usize| {
-            let hash = suffix(&project.units[*other]);
-            unit.flags.iter().filter_map(|flag| flag.value("--extern")).any(|path| path.contains(&hash))
-        };
-        if project.changed.contains(&at) || stale.iter().any(uses) {
-            stale.push(at);
-        }
-    }
+    let stale = with_dependents(&project.units, &project.changed);
     compile(&mut project, &stale)?;
     let (libraries, programs): (Vec<_>, Vec<_>) =
         stale.iter().map(|&at| &project.units[at]).partition(|unit| is_library(unit));
@@ -49,6 +39,28 @@ pub fn finish(mut project: Project) -> Result<Project> {
         .collect();
     project.changed.clear();
     Ok(project)
+}
+
+/// The `changed` crates and all that depend on them, each after its dependencies. The log's order will not do:
+/// Cargo starts a crate once its dependencies' metadata is ready, so a small one ends before them.
+fn with_dependents(units: &[Unit], changed: &[usize]) -> Vec<usize> {
+    let mut stale = changed.to_vec();
+    let mut done = 0;
+    while let Some(&next) = stale.get(done) {
+        let hash = suffix(&units[next]);
+        let uses = |unit: &Unit| {
+            unit.flags.iter().any(|flag| flag.value("--extern").is_some_and(|path| path.contains(&hash)))
+        };
+        stale.extend(
+            (0..units.len())
+                .filter(|&at| uses(&units[at]) && !stale[done + 1..].contains(&at))
+                .collect::<Vec<_>>(),
+        );
+        done += 1;
+    }
+    // A crate was queued again after each of its dependencies, so its last place is the right one.
+    let last = |(place, at): (usize, &usize)| (!stale[place + 1..].contains(at)).then_some(*at);
+    stale.iter().enumerate().filter_map(last).collect()
 }
 
 fn is_library(unit: &Unit) -> bool {
@@ -99,4 +111,22 @@ fn compile(project: &mut Project, units: &[usize]) -> Result<()> {
 
 fn redirect(flag: &mut Flag, from: &Path, to: &Path) {
     flag.0.iter_mut().for_each(|word| *word = word.replace(&*from.to_string_lossy(), &to.to_string_lossy()));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dependents_follow_their_dependencies_in_whatever_order_they_were_logged() {
+        let unit = |name: &str, uses: &[&str]| Unit {
+            source: PathBuf::new(),
+            object: format!("lib{name}-{name}.rlib").into(),
+            call: Default::default(),
+            flags: uses.iter().map(|used| format!("--extern={used}=lib{used}-{used}.rmeta").into()).collect(),
+        };
+        let units =
+            [unit("top", &["mid", "low"]), unit("mid", &["low"]), unit("low", &[]), unit("other", &[])];
+        assert_eq!(with_dependents(&units, &[2]), [2, 1, 0]);
+    }
 }
