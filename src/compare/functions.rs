@@ -147,6 +147,9 @@ fn judge(function: &Function, [old, new]: [&Body; 2], is_one_method: bool, thres
                 [old, new].map(|body| format!("{} to {}", figure(body.cycles.0), figure(body.cycles.1)));
             Cause::new("paths", format!("its paths took {old} cycles, and now take {new}"))
         }
+        _ if old.instructions == new.instructions && !new.callees.is_empty() => {
+            Cause::new("call", format!("the cost of its callees changed: {}", list(&new.callees)))
+        }
         _ => Cause::new("instructions", instructions),
     };
     let is_whole = old.left_out.is_empty() && new.left_out.is_empty();

@@ -101,9 +101,11 @@ impl<'a, 'o> Analysis<'a, 'o> {
 
     fn summary(&self) -> loops::Function {
         let Analysis { reader, graph, forest, sites, .. } = self;
-        let entry =
-            self.site_of[graph.blocks[graph.entry].span.start].and_then(|site| sites.stack(site).last());
-        let frame = entry.map(|site| &sites[site].frame).filter(|frame| frame.line != 0);
+        let outermost = self.site_of[graph.blocks[graph.entry].span.start..]
+            .iter()
+            .flatten()
+            .filter_map(|&site| sites.stack(site).last());
+        let frame = outermost.map(|site| &sites[site].frame).find(|frame| frame.line != 0);
         loops::Function {
             name: self.function.name.clone(),
             digest: self.digest,
@@ -153,9 +155,11 @@ impl<'a, 'o> Analysis<'a, 'o> {
     /// Whether the loop is only a shorter way round the source loop that its parent was made from.
     pub fn is_shortcut(&self, index: usize) -> bool {
         let site = |index: usize| self.names[index].map(|name| name.site);
+        // A macro or an array statement may hold a whole nest, but one `for` is one loop.
+        let is_keyword = site(index).is_some_and(|site| self.sites[site].header.is_some());
         site(index).is_some()
             && self.forest.loops[index].parent.and_then(site) == site(index)
-            && !nests::restarts(self, index)
+            && (is_keyword || !nests::restarts(self, index))
     }
 
     /// The distinct lines of these blocks, in the function that holds loop `index`'s source.

@@ -273,12 +273,17 @@ fn vectorization(change: &Change) -> Finding {
         _ if slow == fast => return None,
         (0, _) => (Weight::Decisive, change.say("vectorization lost", "now vectorized")),
         (_, 0) => {
-            let shuffles = change.figures(|side| side.each(|mix| mix.shuffles));
             let what = change.say("now vectorized, at a loss", "no longer vectorized");
-            let work = format!(
-                "{shuffles} shuffles and {} instructions an iteration",
-                change.figures(Side::instructions)
-            );
+            let instructions = format!("{} instructions an iteration", change.figures(Side::instructions));
+            let work = match change.slow.code.mix.shuffles {
+                // Scalar work may sit in a vector register.
+                0 if change.slow.unroll == change.fast.unroll => return None,
+                0 => instructions,
+                _ => format!(
+                    "{} shuffles and {instructions}",
+                    change.figures(|side| side.each(|mix| mix.shuffles))
+                ),
+            };
             return Some((
                 Weight::Major,
                 Cause::new("vectorization", format!("{what}: {figures}, with {work}")),

@@ -100,7 +100,11 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
     let reason = is_wide.then(|| decider([a, b], &cases, of)).flatten();
     let flatters = |side: usize, is_cheaper: bool| !is_bounded[side] && is_cheaper;
     row.has_ratio = is_bounded != [false; 2] && !flatters(0, a.eii <= b.eii) && !flatters(1, b.eii <= a.eii);
-    (row.verdict, row.ratio_range) = (verdict, is_wide.then_some((low, high)));
+    // The two representative ways may not be the same way.
+    let is_stray = verdict != Verdict::Same
+        && (exceeds(low, b.eii / a.eii, threshold) || exceeds(b.eii / a.eii, high, threshold));
+    row.has_ratio &= !is_stray || verdict == Verdict::Unknown;
+    (row.verdict, row.ratio_range) = (verdict, (is_wide || is_stray).then_some((low, high)));
     reason
 }
 
