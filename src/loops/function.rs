@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Function {
     pub name: String,
     pub digest: Digest,

@@ -131,8 +131,14 @@ impl<'a> Change<'a> {
     fn chain_text(&self) -> String {
         let cycles = self.figures(|side| side.bound(BoundKind::Dependency));
         let mut links: Vec<&str> = self.slow.code.chain.iter().map(String::as_str).collect();
+        // An unrolled loop repeats its chain with other registers.
+        let mnemonics: Vec<_> = links.iter().map(|link| link.split(' ').next()).collect();
+        let repeats = |&period: &usize| mnemonics.iter().zip(&mnemonics[period..]).all(|(a, b)| a == b);
+        let period = (1..=links.len() / 2).find(repeats).filter(|_| self.slow.unroll > 1.0);
+        links.truncate(period.unwrap_or(links.len()));
         links.dedup();
-        format!("{cycles} cycles an iteration; {} {}", self.say("it is", "it was"), links.join(" → "))
+        let again = if period.is_some() { ", and so on" } else { "" };
+        format!("{cycles} cycles an iteration; {} {}{again}", self.say("it is", "it was"), links.join(" → "))
     }
 }
 

@@ -81,8 +81,10 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
     let usual = cases
         .iter()
         .find(|case| case.is_usual && range::likeness(case.lines[0], case.lines[1]) >= LEAST_LIKENESS);
-    let usual =
-        usual.filter(|case| of(case.range.0) == of(case.range.1) && a.code.paths > 1 && b.code.paths > 1);
+    let usual = usual.filter(|case| {
+        of(case.range.0) == of(case.range.1)
+            && [a, b].iter().all(|side| side.code.paths > 1 && side.code.vector_bytes == 0)
+    });
     let usual = usual.filter(|case| of(case.ratio) == of(b.eii / a.eii / in_place));
     let (low, high) = match usual.map(|case| (of(case.range.0), case.range)) {
         Some((Verdict::Degraded, range)) if of(low) == Verdict::Same => range,

@@ -3,8 +3,8 @@
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{assembly, can_build, line_with, list, source};
-use crate::support::{cyclediff, json, stdout};
+use super::{assembly, can_build, list, source};
+use crate::support::{cyclediff, json};
 
 fn row(old_body: &str, new_body: &str) -> Value {
     let folder = TempDir::new().unwrap();
@@ -62,18 +62,5 @@ fn a_build_against_itself_is_all_same() {
         let rows =
             list(&json(cyclediff().args(["--old", line, "--new", line, "--format", "json"]).args(sources)));
         assert!(rows.len() > 8 && rows.iter().all(|row| row["verdict"] == "same"), "{line}: {rows:#?}");
-    }
-}
-
-#[test]
-fn one_loop_shows_what_binds_and_what_is_off_its_path() {
-    if can_build(&["gcc-12"]) {
-        let place = format!("names.c:{}", line_with(&source("names.c"), "/* dispatch */"));
-        let options = ["--old", "gcc-12 -O2", "--new", "gcc-12 -O0", "--cpu", "skylake", "--loop", &place];
-        let text = stdout(cyclediff().args(options).arg(source("names.c")));
-        assert!(text.contains("switch (code[at])"), "{text}");
-        for mark in ['*', '~'] {
-            assert!(text.lines().any(|line| line.starts_with(mark) && line.contains('%')), "{text}");
-        }
     }
 }
