@@ -225,16 +225,6 @@ pub struct BodyLine {
     /// It accesses a fixed slot of the stack frame.
     #[serde(default)]
     pub is_spill: bool,
-    /// What it did in a counted run.
-    #[serde(skip)]
-    pub run: Option<Executions>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Executions {
-    pub count: u64,
-    pub cycles: f64,
-    pub mispredictions: f64,
 }
 
 /// Straight-line code in one function, by which a loop that vanished can be traced.

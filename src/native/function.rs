@@ -68,7 +68,7 @@ pub fn read(reader: &Reader, function: &Function) -> Option<Found> {
     let loops = describe::loops(&analysis, &costs, &places);
     Some(Found {
         digest: analysis.digest,
-        function: reader.options.functions.then(|| analysis.summary()),
+        function: reader.options.functions.then(|| analysis.summary(&loops)),
         sources: if loops.is_empty() { Default::default() } else { sources },
         loops,
         flattened: flattened::find(&analysis, &places),
@@ -99,7 +99,7 @@ impl<'a, 'o> Analysis<'a, 'o> {
         analysis
     }
 
-    fn summary(&self) -> loops::Function {
+    fn summary(&self, loops: &[loops::Loop]) -> loops::Function {
         let Analysis { reader, graph, forest, sites, .. } = self;
         let outermost = self.site_of[graph.blocks[graph.entry].span.start..]
             .iter()
@@ -112,10 +112,10 @@ impl<'a, 'o> Analysis<'a, 'o> {
             file: frame.map(|frame| frame.file.to_string()),
             line: frame.map(|frame| frame.line),
             precompiled: false,
-            body: forest
-                .loops
-                .is_empty()
-                .then(|| callees::body(reader, graph, forest, callees::DEEPEST_CALL)),
+            loops: (!loops.is_empty()).then(|| {
+                digest::combined(Vec::from_iter(loops.iter().map(|each| each.code().map(|code| code.hash))))
+            }),
+            body: callees::body(reader, graph, forest, callees::DEEPEST_CALL),
         }
     }
 

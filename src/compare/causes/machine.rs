@@ -220,7 +220,9 @@ fn calls(change: &Change) -> Finding {
             format!("the call to {} {}", list(&inlined), change.say("is no longer inlined", "is now inlined"))
         }
     };
-    decisive("call", format!("{what}: {counts} calls an iteration"))
+    let [slow, fast] =
+        [change.slow, change.fast].map(|side| side.found.traits.calls.len() as f64 / side.unroll);
+    decisive("call", if slow == fast { what } else { format!("{what}: {counts} calls an iteration") })
 }
 
 fn dearer_callees(change: &Change) -> Finding {

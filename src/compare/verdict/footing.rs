@@ -31,8 +31,9 @@ pub fn level<'a>(old: &mut LoopRef<'a>, new: &mut LoopRef<'a>) {
     if !is_scalar || old_code.paths == 1 || new_code.paths == 1 || !old_code.strides.is_empty() {
         witnesses.extend(by_work(old_code.work, new_code.work));
     }
-    witnesses.extend(by_strides(old_code, new_code).map(|ratio| (ratio, 1)));
-    witnesses.extend(by_trips(old, new).map(|ratio| (ratio, 3)));
+    witnesses.extend(by_strides(old_code, new_code).map(|ratio| (ratio, 2)));
+    // The same instructions do the same work, however often they run.
+    witnesses.extend(by_trips(old, new).filter(|_| old_code.hash != new_code.hash).map(|ratio| (ratio, 3)));
     if touch_the_same(old_code, new_code) {
         witnesses.push((1.0, 3));
     }
@@ -95,7 +96,7 @@ fn by_strides(old: &Code, new: &Code) -> Option<f64> {
 }
 
 /// By constant trips, with those of the loops around, whose iterations may have been jammed into this one.
-fn by_trips(old: &LoopRef, new: &LoopRef) -> Option<f64> {
+pub fn by_trips(old: &LoopRef, new: &LoopRef) -> Option<f64> {
     let [old, new] = [old, new].map(|side| {
         side.build
             .outwards(side.index)

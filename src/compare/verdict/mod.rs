@@ -68,6 +68,14 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
         (row.verdict, row.has_ratio) = (Verdict::Unknown, false);
         return Some(cause);
     }
+    let fewer_trips =
+        row.old.as_ref().zip(row.new.as_ref()).and_then(|(old, new)| footing::by_trips(old, new));
+    let has_more_trips = a.code.hash == b.code.hash && fewer_trips.is_some_and(|share| share <= 0.5);
+    if let Some((old, new)) = a.code.trips.zip(b.code.trips).filter(|(old, new)| has_more_trips && old < new)
+    {
+        (row.verdict, row.has_ratio) = (Verdict::Unknown, false);
+        return Some(Cause::new("trips", format!("the same instructions now run {new} times, not {old}")));
+    }
     let mut hazards = [hazards::of(a, b), hazards::of(b, a)];
     hazards.iter_mut().zip(outside).for_each(|(hazards, outside)| hazards.extend(outside));
     let cases = range::cases([a, b], &hazards);

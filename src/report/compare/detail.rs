@@ -61,10 +61,9 @@ fn machine_loop(row: &Row, sources: &mut Sources, view: &View) -> String {
             .iter()
             .filter_map(|line| if let Line::Code(old, new, _) = line { Some([old, new]) } else { None })
     };
-    let run_width = code().flatten().flatten().map(|each| each.2.len()).max().unwrap_or(0);
     let cell = |each: &Option<Instruction>| match each {
-        Some(Instruction(marks, text, run)) => {
-            format!("{run:>run_width$} {marks:>2} {}", printable(&shortened(text, WIDEST_CODE)))
+        Some(Instruction(marks, text)) => {
+            format!(" {marks:>2} {}", printable(&shortened(text, WIDEST_CODE)))
         }
         None => String::new(),
     };

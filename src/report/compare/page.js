@@ -25,9 +25,9 @@
 
   function instruction(shown, side, isSame) {
     if (!shown) return make("div", `${side} absent`);
-    const [marks, text, run] = shown;
-    const body = make(/[*s!]/.test(marks) ? "mark" : "span", "", text);
-    return make("div", `${side} ${isSame ? "same" : "differs"}`, run && make("span", "run", run), make("span", "marks", marks), body);
+    const [marks, text] = shown;
+    const body = make(/[*s]/.test(marks) ? "mark" : "span", "", text);
+    return make("div", `${side} ${isSame ? "same" : "differs"}`, make("span", "marks", marks), body);
   }
 
   function annotated(lines) {

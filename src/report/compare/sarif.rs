@@ -14,7 +14,7 @@ use crate::loops::source;
 const RULES: [(&str, &str, &str); 3] = [
     ("slower-loop", "warning", "A loop got slower"),
     ("unjudged-loop", "note", "A loop changed, and may have got slower"),
-    ("dearer-function", "note", "A function without loops got dearer"),
+    ("dearer-function", "note", "A function's code outside loops got dearer"),
 ];
 /// GitHub shows no more than this many results of a run.
 const MOST_RESULTS: usize = 5000;

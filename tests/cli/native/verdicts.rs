@@ -64,3 +64,29 @@ fn a_build_against_itself_is_all_same() {
         assert!(rows.len() > 8 && rows.iter().all(|row| row["verdict"] == "same"), "{line}: {rows:#?}");
     }
 }
+
+#[test]
+fn the_same_work_is_same_however_it_is_written() {
+    let by_hand = "double f(double *a, long n) {
+          double s = 0;
+        #if NEW
+          for (long i = 0; i < n; i += 4) s = s + a[i] + a[i + 1] + a[i + 2] + a[i + 3];
+        #else
+          for (long i = 0; i < n; i++) s += a[i];
+        #endif
+          return s;
+        }";
+    let Some(report) = super::compared("x.c", by_hand, ["gcc-12 -O2", "gcc-12 -O2 -DNEW"]) else { return };
+    assert_eq!(report["loops"][0]["verdict"], "same", "{report:#}");
+}
+
+#[test]
+fn two_tests_in_one_condition_are_not_two_iterations() {
+    let text = "int f(const long *a, const long *b, const long *end) {
+          int n = 0;
+          while (b < end && *b == a[n]) { b++; n++; }
+          return n;
+        }";
+    let Some(report) = super::compared("x.c", text, ["gcc-12 -O2", "gcc-12 -O2"]) else { return };
+    assert_eq!(report["loops"][0]["new"]["unroll"], 1, "{report:#}");
+}

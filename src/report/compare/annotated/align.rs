@@ -6,21 +6,10 @@ use regex::Regex;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Instruction, Line};
-use crate::loops::{BodyLine, Executions};
-use crate::report::format::grouped;
+use crate::loops::BodyLine;
 
-/// A branch that is mispredicted less often than this is not marked.
-const NOTABLE_MISPREDICTIONS: f64 = 0.05;
 /// A diff takes time with the square of its length. Longer runs are set side by side as they come.
 const LONGEST_DIFFED: usize = 2000;
-
-/// What holds for all the instructions of one side.
-#[derive(Clone, Copy)]
-pub struct Scale {
-    pub folds_copies: bool,
-    /// Of the whole loop in a run.
-    pub cycles: f64,
-}
 
 /// Instructions that are alike, with the first.
 struct Copies<'a> {
@@ -46,22 +35,22 @@ fn shape(each: &BodyLine) -> String {
     }
 }
 
-fn copies<'a>(code: &[&'a BodyLine], scale: Scale) -> Vec<Copies<'a>> {
+fn copies<'a>(code: &[&'a BodyLine], folds: bool) -> Vec<Copies<'a>> {
     let mut found: Vec<Copies> = Vec::new();
     let mut places = std::collections::HashMap::new();
     for &each in code {
         let shape = shape(each);
         let key = (shape.clone(), each.off_path, each.is_spill, each.binds);
         match *places.entry(key).or_insert(found.len()) {
-            at if at < found.len() && scale.folds_copies => found[at].all.push(each),
+            at if at < found.len() && folds => found[at].all.push(each),
             _ => found.push(Copies { shape, all: vec![each] }),
         }
     }
     found
 }
 
-pub fn side_by_side(code: &[Vec<&BodyLine>; 2], scales: [Scale; 2]) -> Vec<Line> {
-    let sides = [0, 1].map(|side| copies(&code[side], scales[side]));
+pub fn side_by_side(code: &[Vec<&BodyLine>; 2], folds_copies: [bool; 2]) -> Vec<Line> {
+    let sides = [0, 1].map(|side| copies(&code[side], folds_copies[side]));
     let [old, new] = sides.each_ref().map(|side| side.iter().map(|each| &each.shape).collect::<Vec<_>>());
     let runs = match old.len() + new.len() {
         ..=LONGEST_DIFFED => {
@@ -76,36 +65,18 @@ pub fn side_by_side(code: &[Vec<&BodyLine>; 2], scales: [Scale; 2]) -> Vec<Line>
                 [(0, &old), (1, &new)].map(|(side, run)| run.clone().nth(step).map(|at| &sides[side][at]));
             let is_same = tag == DiffTag::Equal
                 && old.map(|each| each.all[0].is_spill) == new.map(|each| each.all[0].is_spill);
-            lines.push(Line::Code(
-                old.map(|each| shown(each, scales[0])),
-                new.map(|each| shown(each, scales[1])),
-                is_same,
-            ));
+            lines.push(Line::Code(old.map(shown), new.map(shown), is_same));
         }
     }
     lines
 }
 
-fn shown(copies: &Copies, scale: Scale) -> Instruction {
+fn shown(copies: &Copies) -> Instruction {
     let first = copies.all[0];
-    let run = copies.all.iter().filter_map(|each| each.run).reduce(|a, b| Executions {
-        count: a.count.saturating_add(b.count),
-        cycles: a.cycles + b.cycles,
-        mispredictions: a.mispredictions + b.mispredictions,
-    });
-    let is_mispredicted =
-        run.is_some_and(|run| run.mispredictions > NOTABLE_MISPREDICTIONS * run.count as f64);
-    let marks = [
-        (is_mispredicted, '!'),
-        (first.binds, '*'),
-        (first.is_spill, 's'),
-        (first.off_path && run.is_none(), '~'),
-    ];
-    let times = if copies.all.len() > 1 { format!(" ×{}", copies.all.len()) } else { String::new() };
-    let figures =
-        run.map(|run| format!("{} {:3.0}%", grouped(run.count), 100.0 * run.cycles / scale.cycles.max(1.0)));
+    let marks = [(first.binds, '*'), (first.is_spill, 's'), (first.off_path, '~')];
     let marks = marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).collect();
-    Instruction(marks, format!("{}{times}", first.text), figures.unwrap_or_default())
+    let times = if copies.all.len() > 1 { format!(" ×{}", copies.all.len()) } else { String::new() };
+    Instruction(marks, format!("{}{times}", first.text))
 }
 
 #[cfg(test)]

@@ -16,8 +16,7 @@ use crate::report::source::Sources;
 
 /// With the figures above them, about two screens.
 pub const USUAL_LINES: usize = 70;
-pub const KEY: &str =
-    "* sets II   s spills   ! is mispredicted   ~ is off the path that II is for   ×N stands for N copies";
+pub const KEY: &str = "* sets II   s spills   ~ is off the path that II is for   ×N stands for N copies";
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,9 +29,9 @@ pub enum Line {
     Folded(String),
 }
 
-/// Its marks, its text, and what it did in a run.
+/// Its marks and its text.
 #[derive(Serialize)]
-pub struct Instruction(pub String, pub String, pub String);
+pub struct Instruction(pub String, pub String);
 
 /// Both sides' instructions of one source line.
 struct Group<'a> {
@@ -47,15 +46,14 @@ impl Group<'_> {
     }
 
     fn is_cold(&self) -> bool {
-        self.all().all(|each| each.run.map_or(each.off_path, |run| run.count == 0))
+        self.all().all(|each| each.off_path)
     }
 
-    /// Larger is shown first: by its time in a run, and else by how likely it is to be the reason.
-    fn interest(&self) -> (f64, [bool; 4]) {
-        let cycles = self.all().filter_map(|each| each.run).map(|run| run.cycles).sum();
+    /// Larger is shown first: by how likely it is to be the reason.
+    fn interest(&self) -> [bool; 4] {
         let differs = self.lines.iter().any(|line| matches!(line, Line::Code(.., false)));
         let is_marked = self.all().any(|each| each.binds || each.is_spill);
-        (cycles, [!self.is_cold(), self.all().any(|each| !each.in_inner_loop), is_marked, differs])
+        [!self.is_cold(), self.all().any(|each| !each.in_inner_loop), is_marked, differs]
     }
 }
 
@@ -65,13 +63,13 @@ pub fn lines(row: &Row, sources: &mut Sources, most: usize) -> Vec<Line> {
     let mut groups = groups(sides);
     let mut order: Vec<usize> = (0..groups.len()).collect();
     let interests: Vec<_> = groups.iter().map(Group::interest).collect();
-    order.sort_by(|&a, &b| interests[b].partial_cmp(&interests[a]).expect("cycles are numbers"));
+    order.sort_by(|&a, &b| interests[b].cmp(&interests[a]));
     // A short loop is shown whole. In a long one, the cold paths and the inner loops go first.
     let is_short = groups.iter().map(|group| group.lines.len() + 1).sum::<usize>() <= most;
     let (mut is_shown, mut room) = (vec![false; groups.len()], most);
     for at in order {
         let needed = (groups[at].lines.len() + 2).min(most / 2);
-        if is_short || needed <= room && (interests[at].1[0] || room == most) {
+        if is_short || needed <= room && (interests[at][0] || room == most) {
             (is_shown[at], room) = (true, room.saturating_sub(needed));
             let kept = if is_short { usize::MAX } else { needed + room.min(groups[at].lines.len()) / 2 };
             if let Some(cut) = groups[at].lines.len().checked_sub(kept).filter(|&cut| cut > 0) {
@@ -135,20 +133,14 @@ fn groups<'a>(sides: [Option<&'a Loop>; 2]) -> Vec<Group<'a>> {
             by_line.entry(moved.filter(|&line| has_lines && line > 0)).or_default()[side].push(each);
         }
     }
-    let scales = sides.map(|side| align::Scale {
-        folds_copies: side.is_some_and(|found| {
+    let folds_copies = sides.map(|side| {
+        side.is_some_and(|found| {
             found.code().is_some() && (found.unroll > Some(1) || found.body.len() > USUAL_LINES)
-        }),
-        cycles: side
-            .iter()
-            .flat_map(|found| &found.body)
-            .filter_map(|each| each.run)
-            .map(|run| run.cycles)
-            .sum(),
+        })
     });
     by_line
         .into_iter()
-        .map(|(number, code)| Group { number, lines: align::side_by_side(&code, scales), code })
+        .map(|(number, code)| Group { number, lines: align::side_by_side(&code, folds_copies), code })
         .collect()
 }
 
