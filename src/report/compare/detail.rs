@@ -55,6 +55,9 @@ fn title(row: &Row) -> String {
 fn machine_loop(row: &Row, sources: &mut Sources, view: &View) -> String {
     let mut out = format!("\n{}\n", printable(&title(row)));
     out.extend(remarks(row).iter().map(|remark| format!("  - {}\n", printable(&shortened(remark, 400)))));
+    if row.subject().line.is_some() && sources.of(row).is_none() {
+        out += "  - The source is not at hand.\n";
+    }
     let lines = annotated::lines(row, sources, if view.all { usize::MAX } else { USUAL_LINES });
     let code = || {
         lines

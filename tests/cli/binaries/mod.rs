@@ -49,9 +49,10 @@ pub fn places(loops: &[Value]) -> Vec<String> {
 /// What must not depend on the form in which the code comes.
 fn essence(loops: &[Value]) -> Vec<String> {
     let describe = |found: &Value| {
-        let fields =
-            ["role", "status", "ii", "unroll", "inlined", "left_out"].map(|name| found[name].to_string());
-        format!("{} {} {}", place(found), fields.join(" "), found["traits"]["code"]["paths"])
+        let fields = ["role", "status", "unroll", "inlined", "left_out"].map(|name| found[name].to_string());
+        // A call through the GOT has one more load, which moves the hundredths.
+        let ii = found["ii"].as_f64();
+        format!("{} {} {ii:.1?} {}", place(found), fields.join(" "), found["traits"]["code"]["paths"])
     };
     let mut all: Vec<_> = loops.iter().map(describe).collect();
     all.sort();
