@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::Digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Function {
     pub name: String,
     pub digest: Digest,
@@ -16,13 +15,12 @@ pub struct Function {
     /// See `Loop::precompiled`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub precompiled: bool,
-    /// That of its loops together, if it has any.
+    /// Absent if it has loops, which speak for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub loops: Option<Digest>,
-    pub body: Body,
+    pub body: Option<Body>,
 }
 
-/// What one call of a function costs, from its entry to a return, without its loops.
+/// What one call of a function costs, from its entry to a return.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Body {

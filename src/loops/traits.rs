@@ -25,8 +25,7 @@ pub struct Traits {
     pub code: Option<Box<Code>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     /// `None` for a call through a pointer.
     pub callee: Option<String>,

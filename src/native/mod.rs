@@ -11,7 +11,6 @@ mod fallbacks;
 mod family;
 mod flattened;
 mod function;
-mod listing;
 mod memory;
 mod merge;
 mod naming;
