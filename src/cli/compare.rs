@@ -24,7 +24,7 @@ pub struct Args {
     /// Show one loop's source, reasons and code; FILE is the end of a path
     #[arg(long = "loop", value_name = "FILE:LINE")]
     location: Option<Location>,
-    /// List every changed loop, not only the top 20
+    /// List every changed loop, not only the top 20; with --loop, every copy and all its code
     #[arg(long)]
     all: bool,
     /// Count the standard library's loops as the program's own, in the report and the gate
@@ -56,6 +56,8 @@ enum Format {
     Json,
     Markdown,
     Html,
+    /// For code scanning, which puts findings on the lines of a pull request
+    Sarif,
 }
 
 pub fn run(mut args: Args) -> Result<ExitCode> {
@@ -97,11 +99,15 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
 }
 
 fn render(args: &Args, comparisons: &[Comparison]) -> Result<String> {
+    let is_styled =
+        args.output.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let view = View { all: args.all, is_styled };
     Ok(match args.format {
+        Format::Sarif => report::compare::sarif(comparisons, &std::env::current_dir()?)?,
         Format::Text if args.location.is_some() => {
-            comparisons.iter().map(report::compare::detail).collect::<Vec<_>>().join("\n")
+            comparisons.iter().map(|each| report::compare::detail(each, &view)).collect::<Vec<_>>().join("\n")
         }
-        Format::Text => report::compare::text_for_each_cpu(comparisons, &View { all: args.all }),
+        Format::Text => report::compare::text_for_each_cpu(comparisons, &view),
         Format::Html => report::compare::html(comparisons)?,
         Format::Csv => report::compare::csv(comparisons)?,
         Format::Json => report::compare::json(comparisons)?,

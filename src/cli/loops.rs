@@ -13,13 +13,13 @@ use crate::{inputs, report};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cyclediff loops examples/ti/new
-  cyclediff loops examples/ti/old --format json -o baseline.json
+  cyclediff loops examples/ti/old --format baseline -o baseline.json
   cyclediff loops /bin/ls --cpu skylake")]
 pub struct Args {
     /// Folders, programs, libraries, objects, archives or assembly files
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
-    /// The JSON can stand for this build in a later comparison
+    /// A baseline, or the JSON, can stand for this build in a later comparison
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
@@ -33,6 +33,8 @@ enum Format {
     Text,
     Csv,
     Json,
+    /// A small JSON file without addresses, to commit and compare with later
+    Baseline,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -40,7 +42,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let config = args.reading.config()?;
     let filter = args.reading.filter(&config)?;
     let mut options = args.reading.options(&config, false);
-    options.native.functions = matches!(args.format, Format::Json);
+    options.native.functions = matches!(args.format, Format::Json | Format::Baseline);
     let mut build = inputs::read(&inputs::name(&args.paths), &args.paths, &options)?;
     build.ignored.iter().for_each(|ignored| output::warn(ignored));
     build.functions.retain(|each| filter.keeps_named(&each.name, each.file.as_deref()));
@@ -49,6 +51,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     args.output.write(&match args.format {
         Format::Text => report::loops::text(&build),
         Format::Csv => report::loops::csv(&build)?,
+        Format::Baseline => inputs::baseline_text(build)?,
         Format::Json => report::json::document(&build)?,
     })?;
     Ok(ExitCode::SUCCESS)

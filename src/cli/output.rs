@@ -15,6 +15,10 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn is_terminal(&self) -> bool {
+        self.output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout())
+    }
+
     pub fn write(&self, report: &str) -> Result<()> {
         match &self.output {
             Some(path) => write_whole(path, report.as_bytes()),

@@ -59,7 +59,7 @@ impl Filter {
         })
     }
 
-    /// For a function without loops.
+    /// For a function's code outside loops.
     pub fn keeps_named(&self, function: &str, file: Option<&str>) -> bool {
         self.is_empty()
             || self.keeps(&Loop {

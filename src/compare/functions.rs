@@ -1,4 +1,4 @@
-//! Compares the functions that have no loop, since their callers pay for them.
+//! Compares the code that lies outside loops, by function, since callers pay for it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -56,22 +56,27 @@ pub fn compare(builds: [&Build; 2], threshold: f64) -> (Vec<FunctionChange>, usi
     let (mut changes, mut same) = (Vec::new(), 0);
     let names = builds.map(|build| build.functions.iter().map(|each| &each.name).collect::<BTreeSet<_>>());
     for [old, new] in pairs {
-        let (Some(a), Some(b)) = (&old.body, &new.body) else { continue };
+        // Work moves into and out of a loop that is reshaped, so then the loop's row speaks for the function.
+        if old.loops != new.loops {
+            continue;
+        }
+        let (a, b) = (&old.body, &new.body);
         // A callee of the build's own that the other lacks is reported itself, unless it was only renamed.
         let calls_another = |side: usize, ours: &Body, theirs: &Body| {
             let is_kept = |name: &&String| !names[side].contains(name) || names[1 - side].contains(name);
             names_another(&Vec::from_iter(ours.callees.iter().filter(is_kept).cloned()), &theirs.callees)
         };
         if old.digest == new.digest && !calls_another(0, a, b) && !calls_another(1, b, a) {
-            same += 1;
-        } else {
+            same += usize::from(new.loops.is_none());
+        } else if new.loops.is_none() || is_one_method && a != b {
             changes.push(judge(new, [a, b], is_one_method, threshold.max(LEAST_CHANGE)));
         }
     }
     for (side, left) in left.iter().enumerate() {
         // A stripped file does not show the functions that lack unwind entries.
         let is_stripped = builds[1 - side].functions.iter().any(|each| is_unnamed(&each.name));
-        let lone = left.iter().filter(|each| each.body.is_some() && (is_unnamed(&each.name) || !is_stripped));
+        let lone =
+            left.iter().filter(|each| each.loops.is_none() && (is_unnamed(&each.name) || !is_stripped));
         changes.extend(lone.map(|each| alone(each, side)));
     }
     let loss = |change: &FunctionChange| change.ratio.map_or(0.0, |ratio| ratio.ln().abs());
@@ -142,10 +147,15 @@ fn judge(function: &Function, [old, new]: [&Body; 2], is_one_method: bool, thres
     let cause = match (&dropped[..], &added[..]) {
         (_, [_, ..]) => Cause::new("call", format!("now calls {}; {instructions}", list(&added))),
         ([_, ..], _) => Cause::new("call", format!("no longer calls {}; {instructions}", list(&dropped))),
-        _ if verdict == Verdict::Unknown => {
+        _ if verdict == Verdict::Unknown
+            || verdict == Verdict::Degraded && new.instructions < old.instructions =>
+        {
             let [old, new] =
                 [old, new].map(|body| format!("{} to {}", figure(body.cycles.0), figure(body.cycles.1)));
             Cause::new("paths", format!("its paths took {old} cycles, and now take {new}"))
+        }
+        _ if old.instructions == new.instructions && !new.callees.is_empty() => {
+            Cause::new("call", format!("the cost of its callees changed: {}", list(&new.callees)))
         }
         _ => Cause::new("instructions", instructions),
     };

@@ -38,7 +38,7 @@ pub struct Comparison<'a> {
     pub threshold: f64,
     /// Most important first.
     pub rows: Vec<Row<'a>>,
-    /// The functions without loops whose code changed, dearest first.
+    /// The functions whose code outside loops changed, dearest first.
     pub functions: Vec<FunctionChange>,
     /// How many such functions are the same code.
     pub same_functions: usize,

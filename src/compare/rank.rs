@@ -7,7 +7,7 @@ use crate::loops::Basis;
 
 /// What a loop is taken to run if its trips vary: iterations of its own, and trips of each loop around it.
 const OWN_ITERATIONS: f64 = 100.0;
-const OUTER_TRIPS: f64 = 4.0;
+const OUTER_TRIPS: f64 = 3.0;
 /// A function's callers may repeat it as often as any constant trips do, so those count only up to this many times more.
 const MOST_CREDIT: f64 = 4.0;
 /// Deeper nests are mostly control flow, such as the states of a parser.
@@ -50,7 +50,7 @@ impl Key {
 }
 
 /// The share of the dearer side's time that the change accounts for, times how often the loop is likely to
-/// run, times how sure that is.
+/// run, times how sure that is. The share counts twice, since a small one is also within the model's error.
 fn likely_loss(row: &Row) -> f64 {
     let share = |ratio: f64| 1.0 - ratio.min(1.0 / ratio);
     let change = match (row.verdict, row.ratio_range) {
@@ -72,7 +72,7 @@ fn likely_loss(row: &Row) -> f64 {
     ];
     let certainty: f64 =
         doubts.into_iter().filter_map(|(applies, factor)| applies.then_some(factor)).product();
-    change * certainty * sides().map(iterations).fold(0.0, f64::max)
+    change * change * certainty * sides().map(iterations).fold(0.0, f64::max)
 }
 
 /// How often a loop is likely to run, for each call of its function.

@@ -264,7 +264,10 @@ fn trips(first: i64, step: i64, condition: Condition, leaves_if_taken: bool) -> 
     let crossing = first.checked_div(step)?.checked_neg().filter(|_| leaves(0) == Some(false))?;
     let last = (crossing.max(1)..=crossing.checked_add(1)?).find(|&trip| leaves(trip) == Some(true))?;
     // A bound near the limit of its type guards against overflow; it is no trip count.
-    u32::try_from(last).ok().filter(|&last| last < 1 << 24).map(|last| last + 1)
+    u32::try_from(last)
+        .ok()
+        .filter(|&last| last < 1 << 24 || first.unsigned_abs() <= 1_000_000_000)
+        .map(|last| last + 1)
 }
 
 /// By how much the count behind an exit test was divided. Compilers write `n >> 2`, `n & -4` or

@@ -11,7 +11,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::loops::Build;
 use crate::native;
-pub use baseline::cpu as baseline_cpu;
+pub use baseline::{cpu as baseline_cpu, write as baseline_text};
 pub use walk::Extension;
 use walk::Found;
 

@@ -9,6 +9,7 @@ pub struct Bound {
     /// What is exhausted, in a few words: `dependency chain`, `.D units`, `ports 0,1`.
     pub name: String,
     /// Cycles a trip.
+    #[serde(default)]
     pub cycles: f64,
 }
 
@@ -54,10 +55,12 @@ pub struct Way {
 pub struct Leeway {
     pub kind: LeewayKind,
     /// A callee or a mnemonic. Two builds' leeways of one kind and name take the same time.
+    #[serde(default)]
     pub name: String,
     /// How often it comes up in a trip.
     pub times: f64,
     /// The cycles that it adds each time, at least and at most. There may be no most.
+    #[serde(default)]
     pub least: f64,
     pub most: Option<f64>,
 }

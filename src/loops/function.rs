@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Function {
     pub name: String,
     pub digest: Digest,
@@ -15,12 +16,13 @@ pub struct Function {
     /// See `Loop::precompiled`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub precompiled: bool,
-    /// Absent if it has loops, which speak for it.
+    /// That of its loops together, if it has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub body: Option<Body>,
+    pub loops: Option<Digest>,
+    pub body: Body,
 }
 
-/// What one call of a function costs, from its entry to a return.
+/// What one call of a function costs, from its entry to a return, without its loops.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Body {

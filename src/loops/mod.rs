@@ -77,6 +77,9 @@ pub struct Sources {
     #[serde(skip)]
     pub read: BTreeSet<String>,
     pub unread: BTreeSet<String>,
+    /// The names of the files that are there, but are not what was compiled.
+    #[serde(skip)]
+    pub stale: BTreeSet<String>,
 }
 
 impl Sources {
@@ -98,6 +101,7 @@ pub enum Basis {
 
 /// One machine loop.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Loop {
     /// The source path as the build recorded it.
     pub file: Option<String>,
@@ -145,7 +149,8 @@ pub struct Loop {
     pub body: Vec<BodyLine>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
 pub struct InlinedCall {
     pub callee: String,
     /// The line of the call, in the caller.
@@ -194,6 +199,7 @@ pub enum Status {
 
 /// Where a machine loop was found.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Origin {
     /// The listing or object file.
     pub path: String,
@@ -202,7 +208,7 @@ pub struct Origin {
 }
 
 /// A line of a loop's disassembly or of the compiler's report on it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BodyLine {
     pub address: Option<u64>,
     pub text: String,
@@ -211,10 +217,19 @@ pub struct BodyLine {
     /// The line is not on the representative path, so II does not count it.
     #[serde(default)]
     pub off_path: bool,
+    /// The line of the loop's source file that it comes from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_line: Option<u32>,
+    #[serde(default)]
+    pub in_inner_loop: bool,
+    /// It accesses a fixed slot of the stack frame.
+    #[serde(default)]
+    pub is_spill: bool,
 }
 
 /// Straight-line code in one function, by which a loop that vanished can be traced.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Flattened {
     pub function: String,
     pub file: String,

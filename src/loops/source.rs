@@ -67,6 +67,12 @@ impl Loop {
 }
 
 impl Build {
+    /// Whether the loop's source file is no longer what was compiled.
+    pub fn lacks_source_of(&self, found: &Loop) -> bool {
+        let name = found.file.as_deref().map(file_name);
+        name.is_some_and(|name| self.sources.stale.contains(name))
+    }
+
     /// The loop at `index`, and then each loop around it.
     pub fn outwards(&self, index: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(index), |&at| self.loops[at].parent)

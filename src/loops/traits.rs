@@ -25,7 +25,8 @@ pub struct Traits {
     pub code: Option<Box<Code>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Call {
     /// `None` for a call through a pointer.
     pub callee: Option<String>,

@@ -141,15 +141,20 @@ impl Reach {
     }
 }
 
-/// For a function without loops. Paths that end in an abort do not count.
+/// Loops and paths that end in an abort do not count.
 pub fn body(reader: &Reader, graph: &Graph, forest: &Forest, depth: usize) -> Body {
     let mut after: Vec<Option<Reach>> = vec![None; graph.blocks.len()];
     let mut left_out = Vec::new();
     let returning = || forest.order.iter().copied().filter(|&block| graph.abort_from(block).is_none());
+    let is_straight = |block: &usize| forest.around(*block).next().is_none();
     for block in returning() {
         let ways_in = graph.blocks[block].predecessors.iter().filter_map(|&from| after[from]);
         let mut reach =
             ways_in.reduce(Reach::or).unwrap_or(Reach { cheapest: 0.0, dearest: 0.0, instructions: 0 });
+        if !is_straight(&block) {
+            after[block] = Some(reach);
+            continue;
+        }
         let code: Vec<&Instruction> =
             graph.code(block).iter().filter(|each| each.class != Class::Nop).collect();
         let own = reader.model.block_cycles(&code);
@@ -174,7 +179,7 @@ pub fn body(reader: &Reader, graph: &Graph, forest: &Forest, depth: usize) -> Bo
     Body {
         cycles: whole.map_or((0.0, 0.0), |whole| (rounded(whole.cheapest), rounded(whole.dearest))),
         instructions: whole.map_or(0, |whole| whole.instructions),
-        callees: names(reader, calls(graph, returning())),
+        callees: names(reader, calls(graph, returning().filter(is_straight))),
         left_out,
     }
 }

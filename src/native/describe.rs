@@ -6,16 +6,16 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::digest;
 use super::family::Place;
 use super::function::Analysis;
 use super::tally::{self, Tally};
 use super::trip::{Costed, Costs, Trip, is_placed};
+use super::{digest, listing};
 use crate::flow::Unroll;
 use crate::isa::{Class, Condition, Flow, Instruction};
 use crate::loops::{
-    BodyLine, Bound, BoundKind, Call, Code, InlinedCall, Leeway, LeewayKind, Loop, Origin, Placement, Status,
-    Traits, Way,
+    Bound, BoundKind, Call, Code, InlinedCall, Leeway, LeewayKind, Loop, Origin, Placement, Status, Traits,
+    Way,
 };
 
 /// A longer chain is cut short in reports.
@@ -58,7 +58,11 @@ impl Describer<'_, '_> {
                 position: reader.shown(self.header().address),
             },
             ranges: self.ranges(),
-            body: if reader.options.bodies { self.body() } else { Vec::new() },
+            body: if reader.options.bodies {
+                listing::of(self.analysis, self.costs, self.index, self.places[self.index].name)
+            } else {
+                Vec::new()
+            },
             ..Loop::default()
         };
         self.name(&mut described);
@@ -116,21 +120,6 @@ impl Describer<'_, '_> {
             (if each.class == Class::Control { each.mnemonic() } else { each.form }).hash(&mut hasher);
         }
         hasher.finish() as u32
-    }
-
-    fn body(&self) -> Vec<BodyLine> {
-        let reader = self.analysis.reader;
-        let trip = self.costs[self.index].as_ref().ok().map(|costed| &costed.trip);
-        let binding = trip.iter().flat_map(|trip| trip.cost.binding.iter().map(|&at| trip.code[at].address));
-        let binding: FxHashSet<u64> = binding.collect();
-        let on_path = trip.map(|trip| trip.code.iter().map(|each| each.address).collect::<FxHashSet<u64>>());
-        let line = |each: &Instruction| BodyLine {
-            address: Some(reader.shown(each.address)),
-            text: reader.text(each),
-            binds: binding.contains(&each.address),
-            off_path: on_path.as_ref().is_some_and(|on_path| !on_path.contains(&each.address)),
-        };
-        self.all_code().map(line).collect()
     }
 
     fn name(&self, described: &mut Loop) {

@@ -68,7 +68,7 @@ pub fn read(reader: &Reader, function: &Function) -> Option<Found> {
     let loops = describe::loops(&analysis, &costs, &places);
     Some(Found {
         digest: analysis.digest,
-        function: reader.options.functions.then(|| analysis.summary()),
+        function: reader.options.functions.then(|| analysis.summary(&loops)),
         sources: if loops.is_empty() { Default::default() } else { sources },
         loops,
         flattened: flattened::find(&analysis, &places),
@@ -99,21 +99,23 @@ impl<'a, 'o> Analysis<'a, 'o> {
         analysis
     }
 
-    fn summary(&self) -> loops::Function {
+    fn summary(&self, loops: &[loops::Loop]) -> loops::Function {
         let Analysis { reader, graph, forest, sites, .. } = self;
-        let entry =
-            self.site_of[graph.blocks[graph.entry].span.start].and_then(|site| sites.stack(site).last());
-        let frame = entry.map(|site| &sites[site].frame).filter(|frame| frame.line != 0);
+        let outermost = self.site_of[graph.blocks[graph.entry].span.start..]
+            .iter()
+            .flatten()
+            .filter_map(|&site| sites.stack(site).last());
+        let frame = outermost.map(|site| &sites[site].frame).find(|frame| frame.line != 0);
         loops::Function {
             name: self.function.name.clone(),
             digest: self.digest,
             file: frame.map(|frame| frame.file.to_string()),
             line: frame.map(|frame| frame.line),
             precompiled: false,
-            body: forest
-                .loops
-                .is_empty()
-                .then(|| callees::body(reader, graph, forest, callees::DEEPEST_CALL)),
+            loops: (!loops.is_empty()).then(|| {
+                digest::combined(Vec::from_iter(loops.iter().map(|each| each.code().map(|code| code.hash))))
+            }),
+            body: callees::body(reader, graph, forest, callees::DEEPEST_CALL),
         }
     }
 
@@ -153,9 +155,11 @@ impl<'a, 'o> Analysis<'a, 'o> {
     /// Whether the loop is only a shorter way round the source loop that its parent was made from.
     pub fn is_shortcut(&self, index: usize) -> bool {
         let site = |index: usize| self.names[index].map(|name| name.site);
+        // A macro or an array statement may hold a whole nest, but one `for` is one loop.
+        let is_keyword = site(index).is_some_and(|site| self.sites[site].header.is_some());
         site(index).is_some()
             && self.forest.loops[index].parent.and_then(site) == site(index)
-            && !nests::restarts(self, index)
+            && (is_keyword || !nests::restarts(self, index))
     }
 
     /// The distinct lines of these blocks, in the function that holds loop `index`'s source.

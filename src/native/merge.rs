@@ -30,6 +30,7 @@ pub fn build(mut readings: Vec<Reading>, model: &Model, mut warnings: Vec<String
                 build.flattened.extend(found.flattened);
                 build.functions.extend(found.function);
                 build.sources.read.extend(found.sources.read);
+                build.sources.stale.extend(found.sources.stale);
                 build.sources.unread.extend(found.sources.unread);
             }
         }

@@ -11,6 +11,7 @@ mod fallbacks;
 mod family;
 mod flattened;
 mod function;
+mod listing;
 mod memory;
 mod merge;
 mod naming;

@@ -44,10 +44,12 @@ impl Texts {
             .for_each(|frame| by_file.entry(&frame.file).or_default().push(frame));
         let (mut outlines, mut sources) = (Outlines::default(), Sources::default());
         for (file, frames) in by_file.into_iter().filter(|(file, _)| !source::is_library(file)) {
-            let outline = self.outline(file).filter(|outline| {
-                frames.iter().any(|frame| frame.column != 0)
-                    && frames.iter().all(|frame| outline.has_code_at((frame.line, frame.column)))
+            let outline = self.outline(file);
+            let fits = outline.as_ref().is_none_or(|outline| {
+                frames.iter().all(|frame| outline.has_code_at((frame.line, frame.column)))
             });
+            sources.stale.extend((!fits).then(|| source::file_name(file).into()));
+            let outline = outline.filter(|_| fits && frames.iter().any(|frame| frame.column != 0));
             let mut functions: Vec<&Arc<str>> = frames.iter().map(|frame| &frame.function).collect();
             functions.dedup();
             functions.sort_unstable();

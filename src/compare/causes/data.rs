@@ -112,6 +112,9 @@ fn only_one_has(
             let what = say("is no longer inlined", "is now inlined");
             ("call", format!("the call to {name} {what}, and its time depends on the data"))
         }
+        (LeewayKind::Call, _) if other.callees().contains(&name.as_str()) => {
+            ("call", format!("the {which} loop calls {name} more often, and its time depends on the data"))
+        }
         (LeewayKind::Call, _) => {
             ("call", format!("only the {which} loop calls {name}, whose time depends on the data"))
         }
@@ -129,7 +132,11 @@ fn only_one_has(
 fn branch(sides: [Side; 2], side: usize, cases: &[Case], verdict: impl Fn(f64) -> Verdict) -> String {
     let [branchy, straight] = [sides[side], sides[1 - side]];
     let select = match straight {
-        _ if straight.code.vector_bytes > branchy.code.vector_bytes => "masked vector code",
+        _ if straight.code.vector_bytes > branchy.code.vector_bytes
+            && straight.found.traits.calls.is_empty() =>
+        {
+            "masked vector code"
+        }
         _ if straight.code.mix.conditional_moves > 0 => "a conditional move",
         _ => "straight code",
     };

@@ -131,8 +131,14 @@ impl<'a> Change<'a> {
     fn chain_text(&self) -> String {
         let cycles = self.figures(|side| side.bound(BoundKind::Dependency));
         let mut links: Vec<&str> = self.slow.code.chain.iter().map(String::as_str).collect();
+        // An unrolled loop repeats its chain with other registers.
+        let mnemonics: Vec<_> = links.iter().map(|link| link.split(' ').next()).collect();
+        let repeats = |&period: &usize| mnemonics.iter().zip(&mnemonics[period..]).all(|(a, b)| a == b);
+        let period = (1..=links.len() / 2).find(repeats).filter(|_| self.slow.unroll > 1.0);
+        links.truncate(period.unwrap_or(links.len()));
         links.dedup();
-        format!("{cycles} cycles an iteration; {} {}", self.say("it is", "it was"), links.join(" → "))
+        let again = if period.is_some() { ", and so on" } else { "" };
+        format!("{cycles} cycles an iteration; {} {}{again}", self.say("it is", "it was"), links.join(" → "))
     }
 }
 
@@ -214,7 +220,9 @@ fn calls(change: &Change) -> Finding {
             format!("the call to {} {}", list(&inlined), change.say("is no longer inlined", "is now inlined"))
         }
     };
-    decisive("call", format!("{what}: {counts} calls an iteration"))
+    let [slow, fast] =
+        [change.slow, change.fast].map(|side| side.found.traits.calls.len() as f64 / side.unroll);
+    decisive("call", if slow == fast { what } else { format!("{what}: {counts} calls an iteration") })
 }
 
 fn dearer_callees(change: &Change) -> Finding {
@@ -273,12 +281,17 @@ fn vectorization(change: &Change) -> Finding {
         _ if slow == fast => return None,
         (0, _) => (Weight::Decisive, change.say("vectorization lost", "now vectorized")),
         (_, 0) => {
-            let shuffles = change.figures(|side| side.each(|mix| mix.shuffles));
             let what = change.say("now vectorized, at a loss", "no longer vectorized");
-            let work = format!(
-                "{shuffles} shuffles and {} instructions an iteration",
-                change.figures(Side::instructions)
-            );
+            let instructions = format!("{} instructions an iteration", change.figures(Side::instructions));
+            let work = match change.slow.code.mix.shuffles {
+                // Scalar work may sit in a vector register.
+                0 if change.slow.unroll == change.fast.unroll => return None,
+                0 => instructions,
+                _ => format!(
+                    "{} shuffles and {instructions}",
+                    change.figures(|side| side.each(|mix| mix.shuffles))
+                ),
+            };
             return Some((
                 Weight::Major,
                 Cause::new("vectorization", format!("{what}: {figures}, with {work}")),

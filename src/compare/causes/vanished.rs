@@ -25,8 +25,12 @@ impl<'a> Traces<'a> {
             .iter()
             .for_each(|each| flattened.entry(file_name(&each.file)).or_default().push(each));
         flattened.values_mut().for_each(|traces| traces.sort_by_key(|trace| trace.line));
-        let bodies =
-            build.functions.iter().filter_map(|each| Some((&*each.name, each.body.as_ref()?))).collect();
+        let bodies = build
+            .functions
+            .iter()
+            .filter(|each| each.loops.is_none())
+            .map(|each| (&*each.name, &each.body))
+            .collect();
         Traces { flattened, bodies }
     }
 

@@ -41,6 +41,13 @@ pub fn reshape<'a>(rows: &mut [Row<'a>], is_open: &[bool], builds: [&'a Build; 2
         let is_triangle =
             (0..2).any(|side| region.loops[side].iter().any(|&at| nestings[side].is_triangular(at)));
         let totals = [0, 1].map(|side| Total::of(&nestings[side], &region, side, is_triangle));
+        let bodies = |side: usize| {
+            region.loops[side].iter().map(move |&at| builds[side].loops[at].code().map(|code| code.hash))
+        };
+        // Only its trips changed, so nothing was reshaped.
+        if !region.is_interchanged && bodies(0).eq(bodies(1)) {
+            continue;
+        }
         let lead = match totals {
             [Some(old), Some(new)] => {
                 scale(&old, &new).map(|scale| lead(rows, &region, &nestings, [old, new], scale))

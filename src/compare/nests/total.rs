@@ -69,7 +69,11 @@ impl Total {
             self.usual += trips * code.ii_anywhere;
             self.cheapest += trips * code.ways.iter().map(|way| way.cycles.0).fold(f64::INFINITY, f64::min);
             self.dearest += trips * code.ways.iter().map(|way| way.cycles.1).fold(0.0, f64::max);
-            self.work.add(code.work, trips);
+            // Against a guess at the inner trips, the work of the loops around them says nothing.
+            let is_guessed = nesting.children[index]
+                .iter()
+                .any(|&child| nesting.build.loops[child].code().is_none_or(|code| code.trips.is_none()));
+            self.work.add(code.work, if is_guessed && !self.is_triangle { 0.0 } else { trips });
             for leeway in code.ways[0].leeways.iter().filter(|leeway| leeway.kind != LeewayKind::InnerLoop) {
                 Leeway { times: leeway.times * trips, ..leeway.clone() }.add_to(&mut self.leeways);
             }

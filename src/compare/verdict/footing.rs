@@ -24,23 +24,27 @@ pub fn level<'a>(old: &mut LoopRef<'a>, new: &mut LoopRef<'a>) {
     let (Some(old_code), Some(new_code)) = (old.code(), new.code()) else { return };
     let is_known = |side: &Loop| side.unroll.is_some() && !side.unroll_is_guess;
     let as_read = old.unroll.zip(new.unroll).map(|(a, b)| f64::from(b) / f64::from(a));
-    let mut witnesses =
-        Vec::from_iter(as_read.map(|ratio| (ratio, if is_known(old) && is_known(new) { 3 } else { 1 })));
-    witnesses.extend(by_work(old_code.work, new_code.work));
-    witnesses.extend(by_strides(old_code, new_code).map(|ratio| (ratio, 1)));
-    witnesses.extend(by_trips(old, new).map(|ratio| (ratio, 3)));
+    let is_scalar = old_code.vector_bytes == 0 && new_code.vector_bytes == 0;
+    let trust = if is_known(old) && is_known(new) { 2 + u32::from(is_scalar) } else { 1 };
+    let mut witnesses = Vec::from_iter(as_read.map(|ratio| (ratio, trust)));
+    // The representative paths of two branching loops need not do the same work.
+    if !is_scalar || old_code.paths == 1 || new_code.paths == 1 || !old_code.strides.is_empty() {
+        witnesses.extend(by_work(old_code.work, new_code.work));
+    }
+    witnesses.extend(by_strides(old_code, new_code).map(|ratio| (ratio, 2)));
+    // The same instructions do the same work, however often they run.
+    witnesses.extend(by_trips(old, new).filter(|_| old_code.hash != new_code.hash).map(|ratio| (ratio, 3)));
     if touch_the_same(old_code, new_code) {
         witnesses.push((1.0, 3));
     }
-    let Some((ratio, _)) =
-        elect(&witnesses).filter(|&(ratio, _)| as_read.is_none_or(|read| !agree(read, ratio)))
-    else {
-        return;
-    };
+    let overrules =
+        |&(ratio, support): &Witness| as_read.is_none_or(|read| !agree(read, ratio) && support > 1);
+    let Some((ratio, _)) = elect(&witnesses).filter(overrules) else { return };
     let (narrow, wide, ratio) = if ratio >= 1.0 { (old, new, ratio) } else { (new, old, 1.0 / ratio) };
     let factor = |side: &Loop| side.unroll.map(f64::from);
     let from_wide = factor(wide).map(|factor| factor / ratio);
-    let bases = if is_known(wide) && !is_known(narrow) {
+    let standing = |side: &Loop| (is_known(side), side.code().is_some_and(|code| code.vector_bytes == 0));
+    let bases = if standing(wide) > standing(narrow) {
         [from_wide, factor(narrow)]
     } else {
         [factor(narrow), from_wide]
@@ -76,12 +80,13 @@ pub fn by_work(old: Work, new: Work) -> impl Iterator<Item = Witness> {
     measures.into_iter().map(|(old, new, weight)| (new / old, weight)).filter(|(ratio, _)| ratio.is_normal())
 }
 
-/// Whether a trip of each has as many accesses, of one width, and moves them as far.
+/// Whether a trip of each has as many accesses, of one width, and moves them as far or, if scalar, by
+/// elements of another size.
 fn touch_the_same(old: &Code, new: &Code) -> bool {
     let accesses =
         |code: &Code| code.mix.loads.saturating_add(code.mix.stores).saturating_sub(code.mix.stack_accesses);
     let pace = |code: &Code| (accesses(code), code.vector_bytes, code.trips);
-    accesses(old) > 0 && pace(old) == pace(new) && old.strides == new.strides
+    accesses(old) > 0 && pace(old) == pace(new) && (old.strides == new.strides || old.vector_bytes == 0)
 }
 
 fn by_strides(old: &Code, new: &Code) -> Option<f64> {
@@ -91,7 +96,7 @@ fn by_strides(old: &Code, new: &Code) -> Option<f64> {
 }
 
 /// By constant trips, with those of the loops around, whose iterations may have been jammed into this one.
-fn by_trips(old: &LoopRef, new: &LoopRef) -> Option<f64> {
+pub fn by_trips(old: &LoopRef, new: &LoopRef) -> Option<f64> {
     let [old, new] = [old, new].map(|side| {
         side.build
             .outwards(side.index)

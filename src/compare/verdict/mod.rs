@@ -68,6 +68,14 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
         (row.verdict, row.has_ratio) = (Verdict::Unknown, false);
         return Some(cause);
     }
+    let fewer_trips =
+        row.old.as_ref().zip(row.new.as_ref()).and_then(|(old, new)| footing::by_trips(old, new));
+    let has_more_trips = a.code.hash == b.code.hash && fewer_trips.is_some_and(|share| share <= 0.5);
+    if let Some((old, new)) = a.code.trips.zip(b.code.trips).filter(|(old, new)| has_more_trips && old < new)
+    {
+        (row.verdict, row.has_ratio) = (Verdict::Unknown, false);
+        return Some(Cause::new("trips", format!("the same instructions now run {new} times, not {old}")));
+    }
     let mut hazards = [hazards::of(a, b), hazards::of(b, a)];
     hazards.iter_mut().zip(outside).for_each(|(hazards, outside)| hazards.extend(outside));
     let cases = range::cases([a, b], &hazards);
@@ -81,8 +89,10 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
     let usual = cases
         .iter()
         .find(|case| case.is_usual && range::likeness(case.lines[0], case.lines[1]) >= LEAST_LIKENESS);
-    let usual =
-        usual.filter(|case| of(case.range.0) == of(case.range.1) && a.code.paths > 1 && b.code.paths > 1);
+    let usual = usual.filter(|case| {
+        of(case.range.0) == of(case.range.1)
+            && [a, b].iter().all(|side| side.code.paths > 1 && side.code.vector_bytes == 0)
+    });
     let usual = usual.filter(|case| of(case.ratio) == of(b.eii / a.eii / in_place));
     let (low, high) = match usual.map(|case| (of(case.range.0), case.range)) {
         Some((Verdict::Degraded, range)) if of(low) == Verdict::Same => range,
@@ -100,7 +110,11 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
     let reason = is_wide.then(|| decider([a, b], &cases, of)).flatten();
     let flatters = |side: usize, is_cheaper: bool| !is_bounded[side] && is_cheaper;
     row.has_ratio = is_bounded != [false; 2] && !flatters(0, a.eii <= b.eii) && !flatters(1, b.eii <= a.eii);
-    (row.verdict, row.ratio_range) = (verdict, is_wide.then_some((low, high)));
+    // The two representative ways may not be the same way.
+    let is_stray = verdict != Verdict::Same
+        && (exceeds(low, b.eii / a.eii, threshold) || exceeds(b.eii / a.eii, high, threshold));
+    row.has_ratio &= !is_stray || verdict == Verdict::Unknown;
+    (row.verdict, row.ratio_range) = (verdict, (is_wide || is_stray).then_some((low, high)));
     reason
 }
 

@@ -30,7 +30,8 @@ pub struct Case<'a> {
     pub shared: Vec<Leeway>,
 }
 
-/// The cheapest and the dearest of the ways through the same lines.
+/// Ways that stand against those of the other side together. Its ends are the one through the least source
+/// and the one through the most; or, through the same lines, the cheapest and the dearest.
 struct Route<'a> {
     lines: &'a [i32],
     ends: [&'a Way; 2],
@@ -76,10 +77,10 @@ fn routes(side: Side<'_>, by_lines: bool, skips_rare: bool) -> Vec<Route<'_>> {
         let lines = if side.code.ways.len() == 1 { &side.code.lines_on_path } else { &way.lines };
         let lines = if by_lines { &lines[..] } else { &[] };
         let route = routes.entry(lines).or_insert(Route { lines, ends: [way; 2], is_usual: at == 0 });
-        if way.cycles.0 < route.ends[0].cycles.0 {
+        if (way.lines.len(), way.cycles.0) < (route.ends[0].lines.len(), route.ends[0].cycles.0) {
             route.ends[0] = way;
         }
-        if way.cycles.1 > route.ends[1].cycles.1 {
+        if (way.lines.len(), way.cycles.1) > (route.ends[1].lines.len(), route.ends[1].cycles.1) {
             route.ends[1] = way;
         }
     }

@@ -5,6 +5,8 @@ use crate::compare::LoopRef;
 use crate::loops::{Loop, is_unnamed};
 
 const FETCH_LINE: u64 = 64;
+/// In cycles. Two models differ by less over a call, and a megabyte takes far more.
+const LONG_ROUTINE: f64 = 1000.0;
 
 /// `in_same_function` says that the functions around them are known to be the same code.
 pub fn is_unchanged(old: &Loop, new: &Loop, in_same_function: bool) -> bool {
@@ -16,9 +18,21 @@ pub fn is_unchanged(old: &Loop, new: &Loop, in_same_function: bool) -> bool {
         ours.contents.callee_digests.iter().all(|digest| theirs.contents.callee_digests.contains(digest))
     };
     is_same
+        && !differ_in_large_constants(old, new)
         && (knows_no_other(old, new) || knows_no_other(new, old))
         && !calls_another(old, new)
         && !calls_another(new, old)
+}
+
+/// A digest leaves out constants that may be addresses. Where they are trips or lengths, the figures tell.
+fn differ_in_large_constants(old: &Loop, new: &Loop) -> bool {
+    let (Some(a), Some(b)) = (old.code(), new.code()) else { return false };
+    let is_priced = |side: &Loop| side.left_out.is_empty() && !side.traits.calls.is_empty();
+    let are_routines_priced =
+        [old, new].into_iter().all(is_priced) && a.paths == 1 && a.digest.is_some() && b.digest.is_some();
+    a.trips.zip(b.trips).is_some_and(|(a, b)| a != b)
+        || are_routines_priced
+            && a.ii_anywhere.max(b.ii_anywhere) > a.ii_anywhere.min(b.ii_anywhere) + LONG_ROUTINE
 }
 
 /// Whether `found` calls a function that `other` surely does not. One that was only renamed is no other.

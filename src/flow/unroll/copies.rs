@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Clues, Site, Unroll};
+use crate::flow::Stream;
 use crate::flow::linear::gcd;
 use crate::isa::{Class, Flow, Instruction, Operand, Value};
 
@@ -78,7 +79,8 @@ pub fn factor(clues: &Clues) -> Unroll {
                 .filter(plausible)
         })
         .or_else(|| repeated.iter().copied().find(|&factor| has_prologue_for(clues, factor)))
-        .or_else(|| over_leftovers(clues, &copies).filter(plausible));
+        .or_else(|| over_leftovers(clues, &copies).filter(plausible))
+        .filter(|&factor| clues.motion.count_divisor == Some(factor) || walks_an_array_twice(clues));
     match confirmed {
         Some(factor) if clues.has_sites() => Unroll::Known(factor),
         Some(factor) => Unroll::Guess(factor),
@@ -97,6 +99,15 @@ fn has_room_for(clues: &Clues, factor: u32) -> bool {
         false => u32::max(accesses(false), accesses(true)),
     };
     clues.steps_divide_by(factor) && (most == 0 || most >= factor - factor / 6)
+}
+
+/// The two tests of `a && b` may share a column and so look like copies, but each has its own array.
+fn walks_an_array_twice(clues: &Clues) -> bool {
+    let streams = &clues.motion.streams;
+    let is_repeated = |first: &Stream| {
+        first.accesses > 1 || streams.iter().filter(|other| other.start.0 == first.start.0).count() > 1
+    };
+    streams.is_empty() || streams.iter().take(MOST_COPIES as usize).any(is_repeated)
 }
 
 /// A loop whose trips cannot be counted beforehand is unrolled with all its exit tests.

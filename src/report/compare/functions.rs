@@ -1,11 +1,11 @@
-//! The functions without loops that may have got slower, as the rows of a table.
+//! The functions whose code outside loops may have got slower, as the rows of a table.
 
 use crate::compare::{Comparison, FunctionChange, Verdict};
 use crate::loops::source::file_name;
 use crate::report::format::{number, shortened};
 use crate::report::table::Align;
 
-pub const TITLE: &str = "Functions without loops, in cycles a call";
+pub const TITLE: &str = "Code outside loops, in cycles a call";
 pub const COLUMNS: [(&str, Align); 6] = [
     ("Old", Align::Right),
     ("New", Align::Right),

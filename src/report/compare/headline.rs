@@ -52,7 +52,7 @@ fn is_open(row: &Row, comparison: &Comparison) -> bool {
 
 /// What may have got slower outside the loops that the gate judges.
 pub fn caveats(comparison: &Comparison) -> Vec<String> {
-    let functions = |count| format!("{} without loops", counted(count, "function"));
+    let functions = |count| format!("outside loops, {}", counted(count, "function"));
     let dearer = comparison.own_functions().filter(|each| each.verdict == Verdict::Degraded).count();
     let open = comparison.own_functions().filter(|each| each.is_unjudged()).count();
     let in_library = |row: &&Row| comparison.is_aside(row) && !row.is_covered && !row.only_moved();

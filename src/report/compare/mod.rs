@@ -2,6 +2,7 @@
 //!
 //! Functions that take several comparisons get one for each CPU model, of the same two builds.
 
+mod annotated;
 mod data;
 mod detail;
 mod functions;
@@ -9,6 +10,7 @@ mod headline;
 mod loopdiff;
 mod markdown;
 mod page;
+mod sarif;
 mod text;
 mod weighed;
 
@@ -16,13 +18,14 @@ use std::collections::HashMap;
 
 use super::format::{self, counted};
 use crate::compare::{Comparison, Row, Verdict, option_changes};
-use crate::loops::{Basis, BodyLine, Loop, Role};
+use crate::loops::{Basis, Loop, Role};
 pub use data::{csv, json};
 pub use detail::detail;
 use headline::method;
 pub use headline::{caveats, headline};
 pub use markdown::markdown;
 pub use page::html;
+pub use sarif::sarif;
 pub use text::{View, text_for_each_cpu};
 pub use weighed::difference;
 
@@ -104,21 +107,14 @@ fn figures(found: &Loop) -> Vec<String> {
     lines
 }
 
-fn body_line(line: &BodyLine) -> String {
-    let address = line.address.map(|address| format!("{address:6x}  ")).unwrap_or_default();
-    let mark = match (line.binds, line.off_path) {
-        (true, _) => '*',
-        (_, true) => '~',
-        _ => ' ',
-    };
-    format!("{mark} {address}{}", line.text)
-}
-
 /// The first cause, after any warning that the row should not be taken at face value.
 fn reason(row: &Row) -> String {
     // A dependency chain can run to pages, and a loop's own view has all of it.
-    const WIDEST: usize = 160;
-    let cause = format::shortened(row.reason(), WIDEST);
+    const WIDEST: usize = 200;
+    let cause = match row.reason().split_once("; it ").filter(|_| row.reason().chars().count() > WIDEST) {
+        Some((change, _)) => change.to_string(),
+        None => row.reason().to_string(),
+    };
     let accepted = row.accepted.as_ref().map(|_| "[accepted]");
     let doubt = row.doubt.map(|_| "[uncertain pairing]");
     accepted.into_iter().chain(doubt).chain([cause.as_str()]).collect::<Vec<_>>().join(" ")

@@ -1,25 +1,42 @@
-// Opens a loop's row to its reasons, source, bounds and code. Text goes in as text, never as markup.
+// Opens a loop's row to its reasons, bounds and annotated code. Text goes in as text, never as markup.
 "use strict";
 (() => {
   const [table] = tables;
   const ranks = new Map(table.rows.map((row, rank) => [row, rank]));
-  let all;
-  const detailsOf = (row) => (all ??= JSON.parse(document.getElementById("details").textContent))[ranks.get(row)];
+  const unpacked = new Map();
+  let packed;
+
+  async function detailsOf(row) {
+    packed ??= JSON.parse(document.getElementById("details").textContent);
+    const [pack, place] = [Math.floor(ranks.get(row) / packed.size), ranks.get(row) % packed.size];
+    if (!unpacked.has(pack)) {
+      const bytes = Uint8Array.from(atob(packed.packs[pack]), (letter) => letter.charCodeAt(0));
+      unpacked.set(pack, new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json());
+    }
+    return (await unpacked.get(pack))[place];
+  }
 
   function make(tag, className, ...children) {
     const made = document.createElement(tag);
     if (className) made.className = className;
-    made.append(...children.filter((child) => child !== null));
+    made.append(...children.filter(Boolean));
     return made;
   }
 
-  const listing = (lines, isMarked) =>
-    make("pre", "", ...lines.flatMap((line, index) => [isMarked(line, index) ? make("mark", "", line) : line, "\n"]));
+  function instruction(shown, side, isSame) {
+    if (!shown) return make("div", `${side} absent`);
+    const [marks, text] = shown;
+    const body = make(/[*s]/.test(marks) ? "mark" : "span", "", text);
+    return make("div", `${side} ${isSame ? "same" : "differs"}`, make("span", "marks", marks), body);
+  }
 
-  function source({ source, line }) {
-    if (!source) return line === null ? null : make("p", "faint", "The source file was not found.");
-    const lines = source.lines.map((text, index) => `${String(source.first + index).padStart(5)}  ${text}`);
-    return make("div", "source", make("h3", "", source.path), listing(lines, (_, index) => source.first + index === line));
+  function annotated(lines) {
+    const parts = lines.flatMap(({ source, code, folded }) => {
+      if (source) return [make("div", "source", make("span", "faint", `${source[0]} `), source[1].trim())];
+      if (folded) return [make("div", "folded", `… ${folded}`)];
+      return [instruction(code[0], "old", code[2]), instruction(code[1], "new", code[2])];
+    });
+    return make("div", "annotated", ...parts);
   }
 
   // Both sides share one scale, in cycles an iteration, so that unrolling does not mislead the eye.
@@ -32,59 +49,75 @@
     return make("div", "bars", ...parts);
   }
 
-  function sides({ sides }) {
+  function figures(sides) {
     const longest = Math.max(1e-9, ...sides.flatMap((side) => side?.bounds.map(([, cycles]) => cycles) ?? []));
-    const figures = sides.map((side, index) => {
+    const columns = sides.map((side, index) => {
       const heading = make("h3", "", `${index ? "New" : "Old"}: ${side ? side.figures.join("; ") : "no such loop"}`);
-      return make("div", "", heading, side && bars(side.bounds, longest));
+      return make("div", "", heading, side && bars(side.bounds, longest), side && !side.has_code && make("p", "faint", "A saved build keeps no code."));
     });
-    const code = sides.map((side) => {
-      if (side?.body) return listing(side.body.split("\n"), (line) => line.startsWith("*"));
-      return make("p", "faint", side ? "A saved build keeps no code." : "");
-    });
-    return make("div", "columns", ...figures, ...code);
+    return make("div", "columns", ...columns);
   }
 
-  function detailRow(row) {
-    const details = detailsOf(row);
-    const reasons = make("ul", "", ...details.remarks.map((remark) => make("li", "", remark)));
-    const key = make("p", "faint", "Bounds are in cycles a trip, drawn to scale for one iteration. * marks what sets II; ~ marks code off the path that II is for.");
-    const cell = make("td", "", make("h3", "", details.function), reasons, source(details), sides(details), key);
-    cell.colSpan = row.cells.length;
-    return make("tr", "detail", cell);
-  }
-
-  function setOpen(row, isOpen) {
-    row.querySelector("a").setAttribute("aria-expanded", isOpen);
+  function close(row) {
+    row.querySelector("a").setAttribute("aria-expanded", false);
     table.details.get(row)?.remove();
     table.details.delete(row);
-    if (!isOpen) return;
-    table.details.set(row, detailRow(row));
-    row.after(table.details.get(row));
   }
 
+  async function open(row) {
+    if (table.details.has(row)) return;
+    const cell = make("td", "");
+    cell.colSpan = row.cells.length;
+    cell.ariaBusy = true;
+    table.details.set(row, make("tr", "detail", cell));
+    row.after(table.details.get(row));
+    row.querySelector("a").setAttribute("aria-expanded", true);
+    const details = await detailsOf(row);
+    const reasons = make("ul", "", ...details.remarks.map((remark) => make("li", "", remark)));
+    const key = make("p", "faint", `Bounds are in cycles a trip, drawn to scale for one iteration. ${packed.key}`);
+    cell.append(make("h3", "", details.function), reasons, figures(details.sides), annotated(details.lines), key);
+    cell.ariaBusy = null;
+  }
+
+  // Opening a loop is a step in the history, so Back closes it and leaves the table as it was.
   function toggle(event) {
     const row = event.target.closest("tr[id]");
-    if (!row || event.ctrlKey || event.metaKey) return;
+    const isSelecting = event.type === "click" && !getSelection().isCollapsed;
+    if (!row || event.ctrlKey || event.metaKey || isSelecting || event.target.matches(".copies")) return;
     event.preventDefault();
-    const isOpening = !table.details.has(row);
-    setOpen(row, isOpening);
-    history.replaceState(null, "", isOpening ? `#${row.id}` : location.pathname);
+    if (table.details.has(row)) {
+      close(row);
+      history.replaceState(history.state, "", location.pathname);
+    } else {
+      open(row);
+      history.pushState(history.state, "", `#${row.id}`);
+    }
   }
 
   function follow(hash) {
+    document.querySelector(".warning.link")?.remove();
     const row = table.rows.find((row) => `#${row.id}` === hash);
-    if (!row) return;
+    [...table.details.keys()].filter((other) => other !== row).forEach(close);
+    if (!row) {
+      if (hash) document.querySelector("h1").after(make("p", "warning link", `This report has no loop ${hash}.`));
+      return;
+    }
     table.reveal(row);
-    setOpen(row, true);
+    open(row).then(() => row.scrollIntoView());
     row.querySelector("a").focus();
-    row.scrollIntoView();
   }
 
   table.body.addEventListener("click", toggle);
-  table.body.addEventListener("keydown", (event) => {
-    if (event.key === " " || (event.key === "Escape" && table.details.has(event.target.closest("tr")))) toggle(event);
+  table.body.addEventListener("keydown", (event) => event.key === " " && toggle(event));
+  addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || event.target.matches("input") || !table.details.size) return;
+    [...table.details.keys()].forEach(close);
+    history.replaceState(history.state, "", location.pathname);
   });
+  // A link to where the page already is raises no event.
+  for (const point of table.points) {
+    point.addEventListener("click", () => point.getAttribute("href") === location.hash && follow(location.hash));
+  }
   addEventListener("hashchange", () => follow(location.hash));
-  follow(location.hash);
+  addEventListener("pageshow", () => follow(location.hash));
 })();

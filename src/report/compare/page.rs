@@ -2,27 +2,27 @@
 
 use std::collections::HashMap;
 
+use base64::Engine;
+use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{
-    ByCpu, eiis, headline, incompleteness, label, method, notes, ratio, reason, remarks, verdict, weighed,
-};
+use super::annotated::{self, KEY, Line, USUAL_LINES};
+use super::{ByCpu, eiis, headline, incompleteness, label, method, notes, ratio, reason, remarks, weighed};
 use crate::compare::{Comparison, Row, Verdict};
 use crate::loops::{Loop, Status};
 use crate::report::format;
 use crate::report::html::{Axis, Cell, Element, Page, Plot, Point, Table, Tone, element};
-use crate::report::source::{Excerpt, Sources};
+use crate::report::source::Sources;
 use crate::report::table::Align;
 
-/// Outer loops can hold whole functions. Beyond this, `--loop` has the rest.
-const MOST_BODY_LINES: usize = 250;
+/// The details of this many rows are packed together, and unpacked when one of them is opened.
+const PACKED_ROWS: usize = 64;
 
 #[derive(Serialize)]
 struct Details {
     function: String,
-    line: Option<u32>,
     remarks: Vec<String>,
-    source: Option<Excerpt>,
+    lines: Vec<Line>,
     sides: [Option<Side>; 2],
 }
 
@@ -31,8 +31,7 @@ struct Side {
     figures: Vec<String>,
     /// Each bound's name, its cycles an iteration, and its cycles a trip in words.
     bounds: Vec<(String, f64, String)>,
-    /// One string, in which a line that binds starts with `*`.
-    body: String,
+    has_code: bool,
 }
 
 /// The first CPU's comparison. Further CPUs each add a column.
@@ -62,14 +61,22 @@ pub fn html(comparisons: &[Comparison]) -> anyhow::Result<String> {
     let mut sources = Sources::default();
     let details = shown(comparison).map(|row| Details {
         function: row.subject().function.clone(),
-        line: row.subject().line,
         remarks: remarks(row),
-        source: sources.excerpt(row),
+        lines: annotated::lines(row, &mut sources, 2 * USUAL_LINES),
         sides: [&row.old, &row.new].map(|found| found.as_deref().map(side)),
     });
-    page.data("details", &details.collect::<Vec<_>>())?;
+    let details: Vec<Details> = details.collect();
+    let packs: Vec<String> = details.par_chunks(PACKED_ROWS).map(packed).collect::<anyhow::Result<_>>()?;
+    page.data("details", &serde_json::json!({"size": PACKED_ROWS, "key": KEY, "packs": packs}))?;
     page.script(include_str!("page.js"));
     Ok(page.finish())
+}
+
+/// Disassembly is most of a page, and shrinks to a tenth.
+fn packed(details: &[Details]) -> anyhow::Result<String> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    std::io::Write::write_all(&mut packer, &serde_json::to_vec(details)?)?;
+    Ok(base64::prelude::BASE64_STANDARD.encode(packer.finish()?))
 }
 
 /// Loops that never ran are only counted, in the method's sentence.
@@ -173,9 +180,11 @@ fn table(comparisons: &[Comparison], ids: &[String]) -> Table {
     columns.push(("Reason", Align::Left));
 
     let mut table = Table::new(&columns);
+    let mut first_copies: HashMap<_, &String> = HashMap::new();
     for (row, id) in shown(comparison).zip(ids) {
+        let kind = super::heading(row).to_lowercase();
         let link = element("a").attr("href", format!("#{id}")).attr("aria-expanded", false).text(&label(row));
-        let word = element("span").text(verdict(row.verdict));
+        let word = element("span").text(&kind);
         let word = if tone(row.verdict) == Tone::Neutral {
             word
         } else {
@@ -193,15 +202,23 @@ fn table(comparisons: &[Comparison], ids: &[String]) -> Table {
         cells.push(ratio_cell(Some(row)));
         cells.extend(by_cpu.of(row).skip(1).map(|(_, other)| ratio_cell(other)));
         cells.push(Cell::text(&reason(row)));
-        table.linked_row(id, verdict(row.verdict), cells);
+        let source_loop = (row.short_file(), row.subject().line, row.subject().role, kind.clone());
+        let first = *first_copies.entry(source_loop).or_insert(id);
+        table.linked_row(
+            id,
+            &kind,
+            Some(&**first).filter(|first| *first != id && row.subject().line.is_some()),
+            cells,
+        );
     }
     table
 }
 
 fn ratio_cell(row: Option<&Row>) -> Cell {
     let of_costs = || row.and_then(Row::pair).and_then(|(old, new)| Some(cost(new)? / cost(old)?));
-    let value =
-        row.and_then(Row::ratio).or_else(|| of_costs().filter(|_| row.is_some_and(|row| row.has_ratio)));
+    // A row without a verdict must not sort among those that have one.
+    let is_judged = row.is_some_and(|row| row.weight.is_some() || row.verdict != Verdict::Unknown);
+    let value = row.and_then(Row::ratio).or_else(of_costs).filter(|_| is_judged);
     Cell::number(&row.map_or("-".into(), ratio), value.filter(|ratio| !ratio.is_nan()))
 }
 
@@ -211,12 +228,5 @@ fn side(found: &Loop) -> Side {
         .bounds
         .iter()
         .map(|bound| (bound.name.clone(), bound.cycles / unroll, format::number(bound.cycles)));
-    let mut lines: Vec<String> = found.body.iter().take(MOST_BODY_LINES).map(super::body_line).collect();
-    if found.body.len() > MOST_BODY_LINES {
-        lines.push(format!(
-            "  … and {} more lines; --loop shows them all",
-            found.body.len() - MOST_BODY_LINES
-        ));
-    }
-    Side { figures: super::figures(found), bounds: bounds.collect(), body: lines.join("\n") }
+    Side { figures: super::figures(found), bounds: bounds.collect(), has_code: !found.body.is_empty() }
 }

@@ -17,9 +17,23 @@ const WIDEST_FUNCTION: usize = 36;
 pub struct View {
     /// Show every changed loop, not only the top rows.
     pub all: bool,
+    /// The report goes to a terminal that shows bold and dim text.
+    pub is_styled: bool,
 }
 
 impl View {
+    pub(super) fn bold(&self, text: &str) -> String {
+        self.styled(1, text)
+    }
+
+    pub(super) fn dim(&self, text: &str) -> String {
+        self.styled(2, text)
+    }
+
+    fn styled(&self, style: u8, text: &str) -> String {
+        if self.is_styled { format!("\x1b[{style}m{text}\x1b[0m") } else { text.into() }
+    }
+
     fn most_rows(&self) -> usize {
         if self.all { usize::MAX } else { TOP_ROWS }
     }

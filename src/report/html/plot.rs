@@ -1,6 +1,6 @@
 //! Scatter plots, drawn as SVG.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::{Element, element};
 
@@ -184,25 +184,37 @@ impl Plot {
 
     fn dots(&self, x: &Scale, y: &Scale) -> Vec<Element> {
         let heaviest = self.points.iter().filter_map(|point| point.weight).fold(f64::MIN_POSITIVE, f64::max);
-        let mut drawn = HashSet::new();
-        let mut dots = Vec::new();
+        // Thousands of loops can share a pixel. The first of them stands for the rest, and lists them.
+        let mut places = HashMap::new();
+        let mut spots: Vec<([f64; 3], Vec<&Point>)> = Vec::new();
         for point in &self.points {
             let radius = point
                 .weight
                 .map_or(RADII.0 + 1.0, |weight| (RADII.1 * (weight / heaviest).sqrt()).max(RADII.0));
-            let (cx, cy) = (x.pixel(point.x), y.pixel(point.y));
-            // Thousands of loops can share a pixel; the first of them stands for the rest.
-            if !drawn.insert(([cx, cy, radius].map(|pixels| pixels as i32), point.tone.class())) {
-                continue;
-            }
-            let dot = element("circle").attr("class", point.tone.class()).attr("cx", cx).attr("cy", cy);
-            let dot = dot.attr("r", format!("{radius:.1}")).child(element("title").text(&point.tooltip));
-            dots.push(match &point.target {
-                // The table serves the keyboard; a stop at every point would bury it.
-                Some(id) => element("a").attr("href", format!("#{id}")).attr("tabindex", -1).child(dot),
-                None => dot,
-            });
+            let spot = [x.pixel(point.x), y.pixel(point.y), radius];
+            let at =
+                *places.entry((spot.map(|pixels| pixels as i32), point.tone.class())).or_insert(spots.len());
+            spots.extend((at == spots.len()).then(|| (spot, Vec::new())));
+            spots[at].1.push(point);
         }
-        dots
+        let dot = |([cx, cy, radius], points): ([f64; 3], Vec<&Point>)| {
+            let more =
+                if points.len() > 1 { format!(", and {} more", points.len() - 1) } else { String::new() };
+            let dot = element("circle").attr("class", points[0].tone.class()).attr("cx", cx).attr("cy", cy);
+            let dot = dot
+                .attr("r", format!("{radius:.1}"))
+                .child(element("title").text(&(points[0].tooltip.clone() + &more)));
+            let targets: Vec<&str> = points.iter().filter_map(|point| point.target.as_deref()).collect();
+            match targets.first() {
+                // The table serves the keyboard; a stop at every point would bury it.
+                Some(id) => element("a")
+                    .attr("href", format!("#{id}"))
+                    .attr("tabindex", -1)
+                    .attr("data-rows", targets.join(" "))
+                    .child(dot),
+                None => dot,
+            }
+        };
+        spots.into_iter().map(dot).collect()
     }
 }

@@ -1,62 +1,144 @@
 // Sorts, filters and pages each table. Only a page of rows is laid out, so long tables stay quick.
+// The filter and the order are kept in the browser's history, so Back and Forward restore them.
 "use strict";
-const tables = [...document.querySelectorAll(".table")].map((root) => {
+const tables = [...document.querySelectorAll(".table")].map((root, number) => {
   const find = (selector) => root.querySelector(selector);
   const [search, choice, more, body] = ["input", "select", ".more", "tbody"].map(find);
+  const headers = [...root.querySelectorAll("th")];
   const pageSize = Number(root.dataset.page);
   const rows = [...body.rows];
+  const byId = new Map(rows.map((row) => [row.id, row]));
+  const points = [...document.querySelectorAll("svg [data-rows]")].filter((point) => byId.has(point.dataset.rows.split(" ", 1)[0]));
   // A script may hang a row of details on any row, and it then follows that row about.
   const details = new Map();
+  const unfolded = new Set();
+  let ordered = rows;
+  let order = null;
   let limit = pageSize;
   let wanted = null;
 
-  function show() {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const has = (row) => (word) => (row.words ??= [...row.cells].map((cell) => cell.title || cell.textContent).join(" ").toLowerCase()).includes(word);
-    const matches = rows.filter((row) => (!choice?.value || row.dataset.kind === choice.value) && words.every(has(row)));
-    const shown = matches.slice(0, limit);
-    if (matches.includes(wanted) && !shown.includes(wanted)) shown.push(wanted);
-    shown.forEach((row) => (row.hidden = false));
-    body.replaceChildren(...shown.flatMap((row) => (details.has(row) ? [row, details.get(row)] : [row])));
-    more.hidden = shown.length >= matches.length;
-    find("output").textContent = `${shown.length} of ${matches.length} shown`;
+  function filtered() {
+    const terms = search.value.toLowerCase().match(/"[^"]*"?|\S+/g) ?? [];
+    const texts = (row) => (row.texts ??= [...row.cells].map((cell) => (cell.title || cell.textContent).toLowerCase()));
+    const isWhole = (name) => (text) => text === name || text.split(/[ (]/, 1)[0] === name;
+    const has = (row) => (term) => texts(row).some(term.startsWith('"') ? isWhole(term.replaceAll('"', "")) : (text) => text.includes(term));
+    return ordered.filter((row) => (!choice?.value || row.dataset.kind === choice.value) && terms.every(has(row)));
   }
 
-  function sort(header) {
+  // The first copy that matches stands for the others, until its button is pressed.
+  function withCopiesFolded(matches) {
+    const copies = Map.groupBy(matches, (row) => row.dataset.copyOf ?? (row.id || row));
+    return [...copies].flatMap(([key, all]) => {
+      const isOpen = unfolded.has(key);
+      all[0].copies = all.length > 1 && { key, isOpen, count: all.length - 1 };
+      all.slice(1).forEach((row) => (row.copies = false));
+      return isOpen ? all : [all[0]];
+    });
+  }
+
+  function decorate(row) {
+    row.hidden = false;
+    [...row.cells].forEach((cell, at) => (cell.dataset.label = headers[at].textContent));
+    row.querySelector(".copies")?.remove();
+    if (!row.copies) return;
+    const button = Object.assign(document.createElement("button"), { className: "copies" });
+    button.dataset.text = `${row.copies.isOpen ? "−" : "+"}${row.copies.count}`;
+    button.ariaLabel = `${row.copies.count} more copies`;
+    button.ariaExpanded = row.copies.isOpen;
+    button.addEventListener("click", (event) => {
+      event.stopPropagation();
+      if (!unfolded.delete(row.copies.key)) unfolded.add(row.copies.key);
+      show();
+      row.querySelector(".copies").focus();
+    });
+    row.cells[0].append(button);
+  }
+
+  function show() {
+    const matches = filtered();
+    const listed = withCopiesFolded(matches);
+    const shown = listed.slice(0, limit);
+    if (matches.includes(wanted) && !shown.includes(wanted)) shown.push(wanted);
+    shown.forEach(decorate);
+    body.replaceChildren(...shown.flatMap((row) => (details.has(row) ? [row, details.get(row)] : [row])));
+    more.hidden = limit >= listed.length;
+    find("output").textContent = `${shown.length} of ${listed.length} shown${order ? "" : ", most important first"}`;
+    const ids = new Set(matches.map((row) => row.id));
+    for (const point of points) {
+      const first = point.dataset.rows.split(" ").find((id) => ids.has(id));
+      point.toggleAttribute("hidden", !first);
+      if (first) point.setAttribute("href", `#${first}`);
+    }
+  }
+
+  function sort() {
+    headers.forEach((header) => header.removeAttribute("aria-sort"));
+    ordered = [...rows];
+    if (!order) return;
+    const header = headers[order.column];
     const isNumber = header.classList.contains("right");
-    const was = header.getAttribute("aria-sort");
-    const descending = was ? was === "ascending" : isNumber;
-    root.querySelectorAll("th").forEach((other) => other.removeAttribute("aria-sort"));
-    header.setAttribute("aria-sort", descending ? "descending" : "ascending");
+    header.setAttribute("aria-sort", order.descending ? "descending" : "ascending");
     const key = (cell) => (isNumber ? Number(cell.dataset.value) : cell.textContent);
-    const keys = new Map(rows.map((row) => [row, key(row.cells[header.cellIndex])]));
-    const order = isNumber ? (a, b) => (a > b) - (a < b) : new Intl.Collator("en", { numeric: true }).compare;
+    const keys = new Map(rows.map((row) => [row, key(row.cells[order.column])]));
+    const compare = isNumber ? (a, b) => (a > b) - (a < b) : new Intl.Collator("en", { numeric: true }).compare;
     // Rows without a number go last, whichever way the rest run.
     const lacks = (row) => Number.isNaN(keys.get(row));
-    rows.sort((a, b) => lacks(a) - lacks(b) || order(keys.get(a), keys.get(b)) * (descending ? -1 : 1));
+    ordered.sort((a, b) => lacks(a) - lacks(b) || compare(keys.get(a), keys.get(b)) * (order.descending ? -1 : 1));
+  }
+
+  function remember() {
+    history.replaceState({ ...history.state, [number]: { search: search.value, choice: choice?.value, order } }, "");
+  }
+
+  // A link within the page starts an entry without a state, and leaves the table as it is.
+  function restore() {
+    const saved = history.state?.[number];
+    if (saved) {
+      search.value = saved.search;
+      if (choice) choice.value = saved.choice;
+      order = saved.order;
+    }
+    sort();
     show();
+    remember();
   }
 
   function reveal(row) {
     wanted = row;
-    if (!row.isConnected) {
+    if (!filtered().includes(row)) {
       search.value = "";
       if (choice) choice.value = "";
+      remember();
     }
+    if (row.dataset.copyOf) unfolded.add(row.dataset.copyOf);
     show();
   }
 
-  root.querySelectorAll("th").forEach((header) => header.addEventListener("click", () => sort(header)));
+  headers.forEach((header, column) =>
+    header.addEventListener("click", () => {
+      order = { column, descending: order?.column === column ? !order.descending : header.classList.contains("right") };
+      sort();
+      show();
+      remember();
+    }),
+  );
   for (const control of [search, choice]) {
     control?.addEventListener("input", () => {
       limit = pageSize;
       show();
+      remember();
     });
   }
   more.addEventListener("click", () => {
+    const last = body.lastElementChild;
     limit *= 3;
     show();
+    const next = last.nextElementSibling;
+    const target = next?.querySelector("a") ?? Object.assign(next ?? more, { tabIndex: next ? -1 : 0 });
+    target.focus();
   });
-  show();
-  return { rows, body, details, reveal };
+  addEventListener("popstate", restore);
+  addEventListener("pageshow", restore);
+  restore();
+  return { rows, body, details, reveal, points };
 });

@@ -38,7 +38,7 @@ impl Cell {
 pub struct Table {
     header: Element,
     rows: Vec<Element>,
-    kinds: Vec<&'static str>,
+    kinds: Vec<String>,
 }
 
 impl Table {
@@ -58,12 +58,19 @@ impl Table {
         self.push(element("tr"), cells);
     }
 
-    /// A row that `#id` links to, and that a menu of the kinds can pick.
-    pub fn linked_row(&mut self, id: &str, kind: &'static str, cells: impl IntoIterator<Item = Cell>) {
-        if !self.kinds.contains(&kind) {
-            self.kinds.push(kind);
+    /// A row that `#id` links to, and that a menu of the kinds can pick. A copy is folded under the row that it names.
+    pub fn linked_row(
+        &mut self,
+        id: &str,
+        kind: &str,
+        copy_of: Option<&str>,
+        cells: impl IntoIterator<Item = Cell>,
+    ) {
+        if !self.kinds.iter().any(|known| known == kind) {
+            self.kinds.push(kind.into());
         }
-        self.push(element("tr").attr("id", id).attr("data-kind", kind), cells);
+        let row = element("tr").attr("id", id).attr("data-kind", kind);
+        self.push(copy_of.into_iter().fold(row, |row, first| row.attr("data-copy-of", first)), cells);
     }
 
     fn push(&mut self, row: Element, cells: impl IntoIterator<Item = Cell>) {
@@ -74,7 +81,7 @@ impl Table {
     pub fn finish(self) -> Element {
         let search = element("input")
             .attr("type", "search")
-            .attr("placeholder", "Filter")
+            .attr("placeholder", "Filter; \"quote\" a whole name")
             .attr("aria-label", "Filter");
         let options = self.kinds.iter().map(|kind| element("option").text(kind));
         let all = element("option").attr("value", "").text("all");

@@ -40,7 +40,7 @@ fn a_callee_with_branches_is_priced_and_reported_when_it_gets_dearer() {
         (&report["functions"][0]["function"], &report["functions"][0]["verdict"]),
         (&"step".into(), &"degraded".into())
     );
-    assert!(report["headline"].as_str().unwrap().contains("1 function without loops got dearer"));
+    assert!(report["headline"].as_str().unwrap().contains("loops, 1 function got dearer"));
 }
 
 #[test]
@@ -120,4 +120,29 @@ fn the_standard_librarys_loops_are_set_aside_until_asked_for() {
         "{report:#}"
     );
     assert!(!report["headline"].as_str().unwrap().contains("stl_"), "{}", report["headline"]);
+}
+
+#[test]
+fn code_around_an_unchanged_loop_is_judged() {
+    let text = "int f(int *a, int n, int k) {
+          int s = 0;
+          for (int i = 0; i < 4 * n; i++) s = s * s + a[i];
+        #if NEW
+          s = s / k / (k + 1) / (k + 2) / (k + 3);
+        #endif
+          return s;
+        }";
+    let Some(report) = edited(text) else { return };
+    assert_eq!(report["functions"][0]["verdict"], "degraded", "{report:#}");
+}
+
+#[test]
+fn a_constant_as_large_as_an_address_still_counts() {
+    let size = "#if NEW\n#define N 200000000\n#else\n#define N 2000000\n#endif\n";
+    let filled = "void f(char **a, int n) { for (int i = 0; i < n; i++) __builtin_memset(a[i], 0, N); }";
+    let counted = "int f(int x) { for (int i = 0; i < N; i++) x = x * x + i; return x; }";
+    for (text, verdict) in [(filled, "degraded"), (counted, "unknown")] {
+        let Some(report) = edited(&format!("{size}{text}")) else { return };
+        assert_eq!(report["loops"][0]["verdict"], verdict, "{report:#}");
+    }
 }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{assembly, can_build, line_with, list, source};
-use crate::support::{cyclediff, json, stdout};
+use super::{assembly, can_build, list, source};
+use crate::support::{cyclediff, json};
 
 fn row(old_body: &str, new_body: &str) -> Value {
     let folder = TempDir::new().unwrap();
@@ -66,14 +66,27 @@ fn a_build_against_itself_is_all_same() {
 }
 
 #[test]
-fn one_loop_shows_what_binds_and_what_is_off_its_path() {
-    if can_build(&["gcc-12"]) {
-        let place = format!("names.c:{}", line_with(&source("names.c"), "/* dispatch */"));
-        let options = ["--old", "gcc-12 -O2", "--new", "gcc-12 -O0", "--cpu", "skylake", "--loop", &place];
-        let text = stdout(cyclediff().args(options).arg(source("names.c")));
-        assert!(text.contains("switch (code[at])"), "{text}");
-        for mark in ['*', '~'] {
-            assert!(text.lines().any(|line| line.starts_with(mark) && line.contains('%')), "{text}");
-        }
-    }
+fn the_same_work_is_same_however_it_is_written() {
+    let by_hand = "double f(double *a, long n) {
+          double s = 0;
+        #if NEW
+          for (long i = 0; i < n; i += 4) s = s + a[i] + a[i + 1] + a[i + 2] + a[i + 3];
+        #else
+          for (long i = 0; i < n; i++) s += a[i];
+        #endif
+          return s;
+        }";
+    let Some(report) = super::compared("x.c", by_hand, ["gcc-12 -O2", "gcc-12 -O2 -DNEW"]) else { return };
+    assert_eq!(report["loops"][0]["verdict"], "same", "{report:#}");
+}
+
+#[test]
+fn two_tests_in_one_condition_are_not_two_iterations() {
+    let text = "int f(const long *a, const long *b, const long *end) {
+          int n = 0;
+          while (b < end && *b == a[n]) { b++; n++; }
+          return n;
+        }";
+    let Some(report) = super::compared("x.c", text, ["gcc-12 -O2", "gcc-12 -O2"]) else { return };
+    assert_eq!(report["loops"][0]["new"]["unroll"], 1, "{report:#}");
 }

@@ -33,7 +33,7 @@ fn other_json_is_refused_with_its_cause() {
     let cases = [
         (saved[..saved.len() / 2].to_string(), "not a whole report"),
         (stdout(&mut folder.run("old new --format json")), "not a whole report"),
-        (saved.replace("\"schema\": 1", "\"schema\": 2"), "a later cyclediff"),
+        (saved.replace("\"schema\": 1", "\"schema\": 3"), "a later cyclediff"),
         (saved.replace("\"parent\": null", "\"parent\": 0"), "damaged"),
         (saved.replace("\"unroll\": 1", "\"unroll\": 0"), "damaged"),
         (saved.replace("\"stated\"", "\"estimated\""), "cannot be compared"),
@@ -89,4 +89,32 @@ fn the_first_versions_baseline_of_machine_code_is_still_read() {
     found.sort();
     assert_eq!(found, ["hash same", "scale degraded", "sum degraded"]);
     assert!(report["loops"][0]["causes"][0]["text"].as_str().unwrap().contains("vectorization lost"));
+}
+
+#[test]
+fn the_compact_form_gives_the_same_rows_and_an_edit_changes_only_its_own_lines() {
+    if !have(&["gcc-12", "clang-19"]) {
+        return;
+    }
+    let folder = Folder::new();
+    let text = ["benchmarks/kernels/shapes.c", "tests/cli/native/sources/nests.c"]
+        .map(|path| std::fs::read_to_string(project(path)).unwrap())
+        .concat();
+    let save = |first_line: &str| {
+        folder.write("x.c", format!("{first_line}\n{text}"));
+        folder.shell("gcc-12 -O3 -g -shared -fPIC x.c -o old");
+        stdout(&mut folder.run("loops old --cpu skylake --format baseline"))
+    };
+    let [before, after] = ["", "int zz(int *a) { int s = 0; while (*a) s += *a++; return s; }"].map(save);
+    let gone = before.lines().filter(|line| !after.lines().any(|kept| kept == *line)).count();
+    // The first record of each list names its file, and the notes count the loops.
+    assert!(before.lines().count() > 50 && gone <= 5, "{gone} lines changed");
+
+    folder.write("saved.json", &after);
+    folder.shell("clang-19 -O2 -g -shared -fPIC x.c -o new");
+    let rows = |old: &str| {
+        stdout(&mut folder.run(&format!("{old} new --cpu skylake --ignore-placement --format csv")))
+    };
+    assert_eq!(rows("saved.json"), rows("old"));
+    assert!(4 * after.len() < stdout(&mut folder.run("loops old --format json")).len());
 }

@@ -47,6 +47,7 @@ impl Browser {
         self.eval(
             "new Promise((done) => (document.readyState === 'complete' ? done() : (onload = () => done())))",
         );
+        self.settle();
     }
 
     /// Any error that the page throws meanwhile fails the test.
@@ -94,8 +95,23 @@ impl Browser {
                 json!({"type": kind, "x": centre[0], "y": centre[1], "button": "left", "clickCount": 1});
             self.call("Input.dispatchMouseEvent", event);
         }
-        // A link's `hashchange` comes in a later task.
-        self.eval("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))");
+        self.settle();
+    }
+
+    /// Waits for what an event sets off: a link's `hashchange`, and the unpacking of a loop's details.
+    pub fn settle(&mut self) {
+        self.eval(
+            "(async () => { do await new Promise((done) => requestAnimationFrame(() => setTimeout(done))); \
+             while (document.querySelector('[aria-busy]')); })()",
+        );
+    }
+
+    /// Goes back or forward within the page.
+    pub fn go(&mut self, steps: i32) {
+        self.eval(&format!(
+            "new Promise((done) => {{ addEventListener('popstate', () => done()); history.go({steps}); }})"
+        ));
+        self.settle();
     }
 
     /// Presses `Tab`, `Enter`, `Escape`, or the key of one character.
@@ -110,6 +126,7 @@ impl Browser {
             let event = json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text});
             self.call("Input.dispatchKeyEvent", event);
         }
+        self.settle();
     }
 }
 

@@ -1,5 +1,6 @@
 //! What people share and what CI runs: pages, comments, the gate, baselines and the manual.
 
+mod annotated;
 mod baseline;
 pub mod browser;
 mod gate;
@@ -8,4 +9,5 @@ mod markdown;
 mod page;
 #[cfg(target_os = "linux")]
 pub mod recipes;
+mod sarif;
 mod unjudged;

@@ -49,8 +49,7 @@ fn functions_that_come_and_go_are_told_of_but_a_renamed_one_is_judged() {
     let Some(folder) = built([(&old, "-O2"), (&new, "-O2")]) else { return };
     let [out, err] = both(&mut folder.run("old.o new.o --fail-over 10%"), 0);
     assert!(
-        !out.contains("None")
-            && [out, err].iter().all(|text| text.contains("2 functions without loops came, went"))
+        !out.contains("None") && [out, err].iter().all(|text| text.contains("loops, 2 functions came, went"))
     );
 
     let folder = built([(&old, "-O3"), (&old, "-O3 -Dsum=total -Dtwice=doubled")]).unwrap();

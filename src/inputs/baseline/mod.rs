@@ -1,4 +1,6 @@
-//! A build saved by `cyclediff loops --format json`.
+//! A build saved by `cyclediff loops --format baseline` or `--format json`.
+
+mod compact;
 
 use std::path::Path;
 
@@ -6,11 +8,13 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+pub use compact::write;
+
 use super::walk::{head, is_json};
 use crate::loops::{Basis, Build, Digest, Loop, Method, Way};
 
 /// The newest `schema` that this version understands.
-const NEWEST_SCHEMA: u32 = 1;
+const NEWEST_SCHEMA: u32 = compact::SCHEMA;
 
 /// The models of the first release, whose baselines record only a name.
 const FIRST_MODELS: [(&str, Digest); 14] = [
@@ -52,7 +56,12 @@ pub fn read(path: &Path, ignore_placement: bool) -> Result<Build> {
     let shown = path.display();
     let Envelope { schema, .. } = parse(path)?;
     ensure!(schema <= NEWEST_SCHEMA, "{shown} has schema {schema}, from a later cyclediff; upgrade this one");
-    let mut build: Build = parse(path)?;
+    let mut build: Build = match schema {
+        compact::SCHEMA => {
+            compact::read(parse(path)?).with_context(|| format!("{shown} is damaged; save it again"))?
+        }
+        _ => parse(path)?,
+    };
     for (index, found) in build.loops.iter().enumerate() {
         let mut ancestors = std::iter::successors(found.parent, |parent| build.loops.get(*parent)?.parent);
         let is_nested_well = ancestors.by_ref().take(1000).all(|parent| parent < build.loops.len());
