@@ -75,6 +75,7 @@ pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
     };
     let time = |(account, change)| Some(LoopTime { source: source(account)?, change });
     outcome.loops = shares::compare(design, outcome.standard, parts).into_iter().filter_map(time).collect();
+    agree_with_functions(&mut outcome.loops, &outcome.functions);
 
     let suspect = |(account, change): (usize, Change)| {
         let [old, new] = [0, 1].map(|side| timed.hottest(account, &as_built, side));
@@ -86,6 +87,24 @@ pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
     let suspects = changed.into_iter().filter(|(_, change)| change.verdict.is_change()).filter_map(suspect);
     outcome.placement = suspects.filter_map(|suspect| placement::examine(suspect, outcome)).collect();
     Ok(())
+}
+
+/// Loops and functions are tested as two families, so equal figures could get two verdicts. A loop that is
+/// all of its function's time takes the function's.
+fn agree_with_functions(loops: &mut [LoopTime], functions: &[super::Function]) {
+    let is_all = |part: shares::Time, whole: shares::Time| {
+        (part.seconds - whole.seconds).abs() <= 0.02 * whole.seconds
+    };
+    for time in loops.iter_mut() {
+        let own =
+            functions.iter().find(|function| function.name == time.source.function).map(|own| &own.change);
+        if let Some(own) =
+            own.filter(|own| is_all(time.change.old, own.old) && is_all(time.change.new, own.new))
+        {
+            time.change = own.clone();
+        }
+    }
+    loops.sort_by_key(|time| !time.change.verdict.is_change());
 }
 
 impl Source {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::config::ConfigFile;
-use super::output::Output;
+use super::output::{Format, Output};
 use super::sides::{Running, Side, Sides, seconds};
 use crate::bench::{self, Outcome};
 use crate::compare::gate::Percent;
@@ -57,14 +57,6 @@ pub struct Args {
     running: Running,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Markdown,
-    Html,
-}
-
 pub fn run(mut args: Args) -> Result<ExitCode> {
     let config = args.config.read()?;
     args.sides = args.sides.configured(&config);
@@ -86,13 +78,8 @@ fn measure_and_report(args: &Args, sides: &[Side; 2], workload: &Workload) -> Re
         }
         outcome => outcome?,
     };
-    let most_rows = if args.all { usize::MAX } else { report::bench::TOP_ROWS };
-    args.output.write(&match args.format {
-        Format::Text => report::bench::text(&outcome, most_rows)?,
-        Format::Json => report::json::document(&outcome)?,
-        Format::Markdown => report::bench::markdown(&outcome, most_rows),
-        Format::Html => report::bench::html(&outcome),
-    })?;
+    let document = |extent| report::bench::document(&outcome, extent);
+    args.output.write(&args.output.report(args.format, args.all, &outcome, document)?)?;
     Ok(if interrupt::requested() { interrupt::EXIT_CODE.into() } else { ExitCode::SUCCESS })
 }
 

@@ -12,9 +12,9 @@ use super::output::{self, Output};
 use super::sides::{Side, Sides};
 use crate::compare::gate::Percent;
 use crate::compare::{Comparison, Location};
-use crate::investigation::comparing;
-use crate::loops::Build;
-use crate::report::compare::View;
+use crate::investigation::{comparing, weighing};
+use crate::loops::{Basis, Build};
+use crate::report::render::Medium;
 use crate::{inputs, report};
 
 #[derive(clap::Args)]
@@ -69,7 +69,12 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let (filter, gate) = (args.reading.filter(&config)?, args.gate.gate(&config)?);
     let (sides, runs) =
         args.weigh.runs(&args.sides, args.reading.cpus(&config).first().map(String::as_str))?.unzip();
-    let builds = read_builds(&args, &config, sides.as_ref())?;
+    let mut builds = read_builds(&args, &config, sides.as_ref())?;
+    if let Some(runs) = &runs {
+        for (at, builds) in builds.iter_mut().enumerate() {
+            weighing::mark_loops(builds, runs, args.reading.cpus(&config).get(at).map(String::as_str))?;
+        }
+    }
     let warnings: BTreeSet<_> = builds[0].iter().flat_map(|build| &build.warnings).collect();
     warnings.into_iter().for_each(|warning| output::warn(warning));
 
@@ -99,20 +104,21 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
 }
 
 fn render(args: &Args, comparisons: &[Comparison]) -> Result<String> {
-    let is_styled =
-        args.output.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let view = View { all: args.all, is_styled };
-    Ok(match args.format {
-        Format::Sarif => report::compare::sarif(comparisons, &std::env::current_dir()?)?,
-        Format::Text if args.location.is_some() => {
-            comparisons.iter().map(|each| report::compare::detail(each, &view)).collect::<Vec<_>>().join("\n")
+    let document = |extent| match args.location {
+        Some(_) => report::compare::one_loop(comparisons, extent),
+        None => report::compare::overview(comparisons, extent),
+    };
+    match args.format {
+        Format::Text if args.location.is_none() && comparisons[0].new.basis == Basis::Stated => {
+            Ok(report::compare::loopdiff(&comparisons[0]))
         }
-        Format::Text => report::compare::text_for_each_cpu(comparisons, &view),
-        Format::Html => report::compare::html(comparisons)?,
-        Format::Csv => report::compare::csv(comparisons)?,
-        Format::Json => report::compare::json(comparisons)?,
-        Format::Markdown => report::compare::markdown(comparisons),
-    })
+        Format::Text => args.output.document(Medium::Text, args.all, document),
+        Format::Markdown => args.output.document(Medium::Markdown, args.all, document),
+        Format::Html => args.output.document(Medium::Html, args.all, document),
+        Format::Csv => report::compare::csv(comparisons),
+        Format::Json => report::compare::json(comparisons),
+        Format::Sarif => report::compare::sarif(comparisons, &std::env::current_dir()?),
+    }
 }
 
 /// loopdiff searches the current folder when it is given none.

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::output::{Output, tell, warn};
+use super::output::{Format, Output, tell, warn};
 use crate::{calibrate, cpu, report};
 
 /// Quiet calibrations have missed by 6% to 12%.
@@ -42,20 +42,17 @@ enum Command {
     },
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
     match args.command {
         Command::List { format, output } => {
             let host = cpu::host::nearest();
-            output.write(&match format {
-                Format::Text => report::cpus::text(cpu::BUILT_IN, host.as_ref()),
-                Format::Json => report::cpus::json(cpu::BUILT_IN, host.as_ref())?,
-            })?;
+            let document = |extent| report::cpus::document(cpu::BUILT_IN, host.as_ref(), extent);
+            output.write(&output.report(
+                format,
+                true,
+                &report::cpus::data(cpu::BUILT_IN, host.as_ref()),
+                document,
+            )?)?;
         }
         Command::Calibrate { only_corrections, output } => run_calibration(only_corrections, &output)?,
     }

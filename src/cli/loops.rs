@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::config::Reading;
 use super::output::{self, Output};
+use crate::report::render::Medium;
 use crate::{inputs, report};
 
 /// List the loops of one build, with what each costs and what limits it
@@ -33,6 +34,8 @@ enum Format {
     Text,
     Csv,
     Json,
+    Markdown,
+    Html,
     /// A small JSON file without addresses, to commit and compare with later
     Baseline,
 }
@@ -48,8 +51,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     build.functions.retain(|each| filter.keeps_named(&each.name, each.file.as_deref()));
     build.warnings.iter().for_each(|warning| output::warn(warning));
     build.retain_loops(|found| filter.keeps(found));
+    let document = |extent| report::loops::document(&build, extent);
     args.output.write(&match args.format {
-        Format::Text => report::loops::text(&build),
+        Format::Text => args.output.document(Medium::Text, true, document)?,
+        Format::Markdown => args.output.document(Medium::Markdown, true, document)?,
+        Format::Html => args.output.document(Medium::Html, true, document)?,
         Format::Csv => report::loops::csv(&build)?,
         Format::Baseline => inputs::baseline_text(build)?,
         Format::Json => report::json::document(&build)?,

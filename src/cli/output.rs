@@ -5,7 +5,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::report::table::printable;
+use crate::report::document::{Document, Extent};
+use crate::report::format::printable;
+use crate::report::json;
+use crate::report::render::{Medium, render};
+
+/// The formats that every report has.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Markdown,
+    Html,
+}
 
 #[derive(clap::Args)]
 pub struct Output {
@@ -15,8 +27,36 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn is_terminal(&self) -> bool {
-        self.output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout())
+    /// `data` as JSON, or else the document that `build` makes. `all` asks for every row, which a page always has.
+    pub fn report(
+        &self,
+        format: Format,
+        all: bool,
+        data: &impl serde::Serialize,
+        build: impl FnOnce(Extent) -> Document,
+    ) -> Result<String> {
+        match format {
+            Format::Text => self.document(Medium::Text, all, build),
+            Format::Json => json::document(data),
+            Format::Markdown => self.document(Medium::Markdown, all, build),
+            Format::Html => self.document(Medium::Html, all, build),
+        }
+    }
+
+    pub fn document(
+        &self,
+        medium: Medium,
+        all: bool,
+        build: impl FnOnce(Extent) -> Document,
+    ) -> Result<String> {
+        let extent = match medium {
+            Medium::Html => Extent::Page,
+            _ if all => Extent::All,
+            _ => Extent::Top,
+        };
+        let is_terminal = self.output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout());
+        let is_styled = is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        render(&build(extent), medium, is_styled)
     }
 
     pub fn write(&self, report: &str) -> Result<()> {

@@ -8,7 +8,8 @@ use anyhow::{Result, bail};
 use super::config::ConfigFile;
 use super::output::{self, Output};
 use crate::profile::{self, Binaries, Difference, Heading, Run, Summary};
-use crate::report::{json, stats};
+use crate::report::document::{Document, Extent};
+use crate::report::stats;
 
 /// Instructions, flops, loads, stores, loops and estimated cycles of a counted run
 ///
@@ -56,11 +57,10 @@ enum Format {
     Text,
     Csv,
     Json,
+    Markdown,
     Html,
     Callgrind,
 }
-
-const TOP_ROWS: usize = 20;
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let run = Run::read(&args.counts, args.process)?;
@@ -76,8 +76,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
-    fn most_rows(&self) -> usize {
-        if self.all { usize::MAX } else { TOP_ROWS }
+    /// In one of the formats that every report has.
+    fn report<T: serde::Serialize>(&self, data: &T, document: fn(&T, Extent) -> Document) -> Result<String> {
+        let format = match self.format {
+            Format::Json => output::Format::Json,
+            Format::Markdown => output::Format::Markdown,
+            Format::Html => output::Format::Html,
+            _ => output::Format::Text,
+        };
+        self.output.report(format, self.all, data, |extent| document(data, extent))
     }
 
     /// CSV has no place for notes.
@@ -88,32 +95,27 @@ impl Args {
     fn summary(&self, summary: &Summary) -> Result<String> {
         self.warn(&summary.heading);
         match self.format {
-            Format::Text => Ok(stats::text(summary, self.most_rows())),
             Format::Csv => stats::csv::summary(summary),
-            Format::Json => json::document(summary),
-            Format::Html => Ok(stats::html(summary)),
             Format::Callgrind => Ok(stats::callgrind(summary)),
+            _ => self.report(summary, stats::summary),
         }
     }
 
     fn difference(&self, difference: &Difference) -> Result<String> {
         [&difference.old, &difference.new].into_iter().for_each(|heading| self.warn(heading));
         match self.format {
-            Format::Text => Ok(stats::difference(difference, self.most_rows())),
             Format::Csv => stats::csv::difference(difference),
-            Format::Json => json::document(difference),
-            Format::Html => Ok(stats::difference_html(difference)),
             Format::Callgrind => bail!("callgrind's format holds one run; give one counts file"),
+            _ => self.report(difference, stats::difference),
         }
     }
 
     fn annotated(&self, annotated: &profile::Annotated) -> Result<String> {
         self.warn(&annotated.heading);
         match self.format {
-            Format::Text => Ok(stats::annotated(annotated, self.most_rows())),
             Format::Csv => stats::csv::annotated(annotated),
-            Format::Json => json::document(annotated),
-            _ => bail!("--annotate gives text, CSV or JSON; leave it out for the whole run in this format"),
+            Format::Callgrind => bail!("callgrind's format holds the whole run; leave out --annotate"),
+            _ => self.report(annotated, stats::annotated),
         }
     }
 }

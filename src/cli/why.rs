@@ -8,10 +8,11 @@ use anyhow::{Result, ensure};
 
 use super::bundle;
 use super::config::Settings;
-use super::output::{self, Output};
+use super::output::{self, Format, Output};
 use super::sides::{Running, Sides, seconds};
 use crate::compare::gate::Percent;
 use crate::investigation::why::{Question, answer};
+use crate::report::document::Extent;
 use crate::toolchain::interrupt;
 use crate::{bench, report};
 
@@ -47,13 +48,6 @@ pub struct Args {
     running: Running,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Markdown,
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
     args.bundle.as_deref().map(bundle::check).transpose()?;
     let config = args.settings.config()?;
@@ -78,7 +72,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut printed = 0;
     let answered = answer(&question, |why| {
         if args.format == Format::Text && args.output.output.is_none() {
-            let text = report::why::findings(why);
+            let text =
+                args.output.report(Format::Text, false, why, |extent| report::why::findings(why, extent))?;
             args.output.write(&text[printed..])?;
             printed = text.len();
         }
@@ -91,11 +86,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         why => why?,
     };
-    args.output.write(&match args.format {
-        Format::Text => report::why::text(&why).split_off(printed),
-        Format::Json => report::json::document(&why)?,
-        Format::Markdown => report::why::markdown(&why),
-    })?;
+    let report =
+        args.output.report(args.format, false, &why, |extent| report::why::document(&why, extent))?;
+    args.output.write(&report[printed..])?;
     if let Some(folder) = &args.bundle {
         let files = why.findings.first().and_then(|first| first.blame.as_ref()).map(report::passes::bundle);
         if files.is_none() {
@@ -105,7 +98,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             folder,
             &report::passes::with_timings(
                 files,
-                &report::why::markdown(&why),
+                &report::why::document(&why, Extent::All),
                 report::json::document(&why.timing)?,
             ),
         )?;

@@ -121,6 +121,30 @@ impl<'a> Row<'a> {
         self.old.as_deref().zip(self.new.as_deref())
     }
 
+    /// The loops whose code is worth reading: the row's own, unless another version of them took more of the run.
+    pub fn hottest(&self) -> [Option<&Loop>; 2] {
+        let cycles = |found: &Loop| {
+            found.body.iter().filter_map(|line| line.usage).map(|usage| usage.cycles).sum::<f64>()
+        };
+        [0, 1].map(|side| {
+            let own = [&self.old, &self.new][side].as_ref()?;
+            let versions =
+                self.weight.iter().flat_map(|weight| [&weight.versions.old, &weight.versions.new][side]);
+            let others = versions.filter_map(|version| {
+                let is_there = |found: &&Loop| {
+                    found.origin.position == version.address && found.origin.path == own.origin.path
+                };
+                own.build.loops.iter().find(is_there).filter(|found| found.line == own.line)
+            });
+            others.chain([&**own]).max_by(|a, b| cycles(a).total_cmp(&cycles(b)))
+        })
+    }
+
+    /// Where the text of the subject's source file is.
+    pub fn source_file(&self) -> Option<std::path::PathBuf> {
+        self.new.as_ref().or(self.old.as_ref())?.build.source_file(self.subject())
+    }
+
     pub fn eiis(&self) -> Option<(f64, f64)> {
         self.pair().and_then(|(old, new)| old.eii.zip(new.eii))
     }

@@ -32,6 +32,11 @@ pub struct Finding {
     pub pass: Option<String>,
     pub remedy: Option<Remedy>,
     pub blame: Option<Blame>,
+    /// The old and the new loop, and the text of their source file, for a report that shows the code.
+    #[serde(skip)]
+    pub loops: [Option<Loop>; 2],
+    #[serde(skip)]
+    pub source_file: Option<std::path::PathBuf>,
 }
 
 impl Finding {
@@ -95,6 +100,8 @@ pub fn of(outcome: &Outcome, by_code: &Comparison, weighed: &Comparison, filter:
                 .short_file()
                 .zip(subject.line)
                 .map_or(source.label.clone(), |(file, line)| format!("{file}:{line}")),
+            loops: row.hottest().map(|side| side.cloned()),
+            source_file: row.source_file(),
             causes: causes(inner.iter().chain(own_causes)),
             model_agrees: [row, own].iter().any(|row| {
                 row.cost().map_or(row.verdict == Verdict::Degraded, |cost| {

@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 use super::{Origin, Plan, Side, prepare};
 use crate::compare::Comparison;
 use crate::count;
-use crate::profile::{Binaries, Run, shared_object_names};
+use crate::loops::Build;
+use crate::profile::{self, Binaries, Run, shared_object_names};
 use crate::project::Need;
 use crate::toolchain::Workload;
 use crate::weigh::{self, Runs};
@@ -21,6 +22,15 @@ pub fn weigh(
     counts_placement: bool,
 ) -> Result<()> {
     weigh::weigh(comparison, runs, &runs.runs[1].model(cpu)?, counts_placement);
+    Ok(())
+}
+
+/// Notes on each listed instruction of the builds what it did in its side's run.
+pub fn mark_loops(builds: &mut [Build; 2], runs: &Runs, cpu: Option<&str>) -> Result<()> {
+    let model = runs.runs[1].model(cpu)?;
+    for (side, build) in builds.iter_mut().enumerate() {
+        profile::mark_loops(build, &runs.runs[side], &runs.objects[side], &model);
+    }
     Ok(())
 }
 

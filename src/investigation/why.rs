@@ -101,6 +101,7 @@ fn explained(question: &Question, outcome: &Outcome, notes: &mut Vec<String>) ->
         };
     let options = native::Options {
         cpu: question.cpu.clone(),
+        bodies: true,
         ignore_placement: outcome.over_layouts.is_some(),
         ..Default::default()
     };
@@ -109,15 +110,20 @@ fn explained(question: &Question, outcome: &Outcome, notes: &mut Vec<String>) ->
     let read = |side: &Side| {
         let mut build = native::read_chosen(&side.paths, &options, &|_, function| is_hot(&function.name))?;
         side.name_origins(&mut build);
+        build.mirror = side.mirror();
         anyhow::Ok(build)
     };
-    let [old, new] = match (read(&sides[0]), read(&sides[1])) {
+    let mut builds = match (read(&sides[0]), read(&sides[1])) {
         (Ok(old), Ok(new)) => [old, new],
         (Err(error), _) | (_, Err(error)) => {
             notes.push(format!("No causes: {error:#}."));
             Default::default()
         }
     };
+    if let Some(runs) = &runs {
+        weighing::mark_loops(&mut builds, runs, question.cpu.as_deref())?;
+    }
+    let [old, new] = builds;
     let compared = || -> Comparison { compare::compare(&old, &new, &compare::Options::default()) };
     let mut weighed = compared();
     if let Some(runs) = &runs {

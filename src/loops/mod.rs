@@ -225,6 +225,18 @@ pub struct BodyLine {
     /// It accesses a fixed slot of the stack frame.
     #[serde(default)]
     pub is_spill: bool,
+    /// What it did in a counted run, if there was one.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+}
+
+/// What an instruction did in a run. Events are 0 unless the run was simulated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Usage {
+    pub count: u64,
+    pub cycles: f64,
+    pub mispredictions: f64,
+    pub l1_misses: f64,
 }
 
 /// Straight-line code in one function, by which a loop that vanished can be traced.

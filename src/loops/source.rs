@@ -67,10 +67,17 @@ impl Loop {
 }
 
 impl Build {
-    /// Whether the loop's source file is no longer what was compiled.
-    pub fn lacks_source_of(&self, found: &Loop) -> bool {
-        let name = found.file.as_deref().map(file_name);
-        name.is_some_and(|name| self.sources.stale.contains(name))
+    /// Where the text of a loop's source file is, unless that is gone or no longer what was compiled.
+    pub fn source_file(&self, found: &Loop) -> Option<PathBuf> {
+        let recorded = normalize(found.file.as_deref()?);
+        // A listing that names no source file lends its own name, but the line is not one of its lines.
+        let is_listing = found.code().is_none() && Path::new(&found.origin.path).ends_with(&recorded);
+        if is_listing || self.sources.stale.contains(file_name(&recorded)) {
+            return None;
+        }
+        let beside_build = Path::new(&found.origin.path).with_file_name(&recorded);
+        let candidates = [found.source_path()?.into(), beside_build, recorded.into()];
+        candidates.iter().map(|path| text_path(path, self.mirror.as_deref())).find(|path| path.is_file())
     }
 
     /// The loop at `index`, and then each loop around it.

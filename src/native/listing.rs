@@ -46,6 +46,7 @@ pub fn of(analysis: &Analysis, costs: &Costs, index: usize, name: Option<Name>) 
             source_line: source_line(at),
             in_inner_loop,
             is_spill: spills.contains(&each.address) && !each.is_call(),
+            usage: None,
         }
     };
     code.filter(|&(_, at)| graph.instructions[at].class != Class::Nop).map(line).collect()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::paths::{self, Path};
-use super::source::Source;
+use super::source::{Position, Source};
 use super::{Block, Estimate, Function, Tally};
 use crate::flow::{Forest, Step};
 use crate::isa::Instruction;
@@ -75,6 +75,9 @@ pub struct LoopRow {
     /// Without its inner loops.
     #[serde(flatten)]
     pub tally: Tally,
+    /// The instructions that each source line ran in it, most first.
+    #[serde(skip)]
+    pub lines: Vec<(Position, u64)>,
 }
 
 #[derive(Serialize)]
@@ -131,6 +134,7 @@ pub(super) fn rows(
             share_of_iterations: None,
             share_of_instructions: None,
             tally,
+            lines: Vec::new(),
         });
     }
     versions.values().for_each(|versions| share_out(&mut rows, versions));

@@ -18,6 +18,7 @@ mod source;
 pub mod statistics;
 mod summary;
 mod tally;
+mod usage;
 
 pub use annotate::{Annotated, ListedEvents, ListedInstruction, Listing, annotate};
 pub use binaries::Binaries;
@@ -28,3 +29,4 @@ pub use run::{Block, Function, Run, Simulation};
 pub use source::{Position, Source};
 pub use summary::{Heading, Summary};
 pub use tally::Tally;
+pub use usage::mark_loops;

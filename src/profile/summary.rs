@@ -163,18 +163,28 @@ fn of_function(run: &Run, index: usize, model: &Model, source: &Source) -> Part 
     let mut tally = Tally::default();
     let mut in_loops = vec![Tally::default(); estimate.loops.len()];
     let mut lines = BTreeMap::<Position, Tally>::new();
+    let mut loop_lines = vec![BTreeMap::<Position, u64>::new(); estimate.loops.len()];
     for (block, instruction, cycles) in executed(function, &estimate) {
         match estimate.forest.innermost[block] {
             Some(index) => in_loops[index].add(&instruction, cycles),
             None => tally.add(&instruction, cycles),
         }
         if let Some(position) = source.position(instruction.work.address) {
+            if let Some(index) = estimate.forest.innermost[block] {
+                let count = loop_lines[index].entry(position.clone()).or_default();
+                *count = count.saturating_add(instruction.count);
+            }
             lines.entry(position).or_default().add(&instruction, cycles);
         }
     }
     in_loops.iter().for_each(|in_loop| tally.merge(in_loop));
+    let mut loops = loops::rows(function, object.name(), &estimate, source, in_loops);
+    for (row, lines) in loops.iter_mut().zip(loop_lines) {
+        row.lines = lines.into_iter().collect();
+        row.lines.sort_by_key(|line| Reverse(line.1));
+    }
     Part {
-        loops: loops::rows(function, object.name(), &estimate, source, in_loops),
+        loops,
         unsupported: estimate.unsupported,
         function: FunctionRow {
             name: function.name.clone(),

@@ -2,29 +2,36 @@
 
 use serde_json::json;
 
-use super::table::{Align::Left, Table};
+use super::document::{Cell, Column, Document, Extent, Table};
 use crate::cpu::BuiltIn;
 use crate::cpu::host::Nearest;
 
-pub fn text(models: &[BuiltIn], host: Option<&Nearest>) -> String {
-    let mut table = Table::new(&[("Name", Left), ("Architecture", Left), ("CPU", Left), ("Figures", Left)]);
-    for model in models {
+pub fn document(models: &[BuiltIn], host: Option<&Nearest>, extent: Extent) -> Document {
+    let row = |model: &BuiltIn| {
         let figures = if model.checked {
             "calibrated, checked against a clock"
         } else {
             "imported, not checked against a clock"
         };
-        table.row([model.name, model.architecture.isa().name(), model.description, figures]);
-    }
+        [model.name, model.architecture.isa().name(), model.description, figures].map(Cell::text).to_vec()
+    };
+    let columns = [
+        Column::names("Name"),
+        Column::words("Architecture"),
+        Column::words("CPU"),
+        Column::words("Figures"),
+    ];
     let host = match host {
         Some(Nearest { note: Some(note), .. }) => format!("Note: {note}."),
         Some(Nearest { model, .. }) => format!("This host is {}.", model.name),
         None => "There is no model of this host.".into(),
     };
-    format!("{table}\n{host}\n")
+    let mut document = Document::new("cyclediff cpu list", extent);
+    document.table(Table::new(columns, models.iter().map(row))).section().headline(host);
+    document
 }
 
-pub fn json(models: &[BuiltIn], host: Option<&Nearest>) -> anyhow::Result<String> {
+pub fn data(models: &[BuiltIn], host: Option<&Nearest>) -> serde_json::Value {
     let describe = |model: &BuiltIn| {
         json!({
             "name": model.name,
@@ -33,8 +40,8 @@ pub fn json(models: &[BuiltIn], host: Option<&Nearest>) -> anyhow::Result<String
             "checked": model.checked,
         })
     };
-    super::json::document(&json!({
+    json!({
         "cpus": models.iter().map(describe).collect::<Vec<_>>(),
         "host": host.map(|host| json!({ "name": host.model.name, "note": host.note })),
-    }))
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::table::printable;
+use super::format::printable;
 
 /// A user's text, kept from being read as a formula.
 pub fn cell(text: &str) -> String {

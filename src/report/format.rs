@@ -1,7 +1,19 @@
 //! Figures and names, worded alike in every report.
 
+use std::borrow::Cow;
+
+use crate::compare::Verdict;
 pub use crate::loops::wording::{grouped, shortened, signed};
 use crate::loops::{Basis, Build, Loop, Status};
+
+/// Spells out control characters, so that a user's text cannot drive the terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    let spell = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(spell).collect::<String>().into()
+}
 
 /// `19`, `18.50` or `-0.50`. What two decimals would round to nothing gets more.
 pub fn number(value: f64) -> String {
@@ -22,6 +34,16 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+pub fn capitalized(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// `1.25×`.
+pub fn times(ratio: f64) -> String {
+    format!("{ratio:.2}×")
+}
+
 pub fn status(status: Status) -> &'static str {
     match status {
         Status::Ok => "ok",
@@ -29,6 +51,26 @@ pub fn status(status: Status) -> &'static str {
         Status::Failed => "FAIL",
         Status::Unknown => "unknown",
     }
+}
+
+/// What became of a loop.
+pub fn outcome(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Degraded => "slower",
+        Verdict::Improved => "faster",
+        Verdict::Same => "the same",
+        Verdict::OnlyOld => "gone",
+        Verdict::OnlyNew => "new",
+        Verdict::Unknown => "not comparable",
+    }
+}
+
+/// `1.2M`, in at most four characters.
+pub fn compact(count: f64) -> String {
+    let power = (0..6).find(|&power| count < 999.5 * 1000_f64.powi(power)).unwrap_or(6);
+    let value = count / 1000_f64.powi(power);
+    let places = usize::from(power > 0 && value < 9.95);
+    format!("{value:.places$}{}", ["", "k", "M", "G", "T", "P", "E"][power as usize])
 }
 
 /// One of a loop's costs: a number, `≥` and a number for a lower bound, `DQ`, `FAIL` or `?`.

@@ -1,8 +1,8 @@
 //! The loops of one build.
 
 use super::csv::{self, cell, optional};
+use super::document::{Cell, Column, Document, Extent, Table};
 use super::format;
-use super::table::{Align, Table, printable};
 use crate::loops::{Build, Loop};
 
 /// The loops by file, line and implementation, each with its file's short name.
@@ -12,48 +12,38 @@ fn in_order(build: &Build) -> Vec<(Option<String>, &Loop)> {
     loops
 }
 
-pub fn text(build: &Build) -> String {
-    let count = format::counted(build.loops.len(), "loop");
-    let mut out = format!("{}: {count}\n", printable(&format::title(build)));
+pub fn document(build: &Build, extent: Extent) -> Document {
+    let mut document = Document::new("cyclediff loops", extent);
+    document.headline(format!("{}: {}", format::title(build), format::counted(build.loops.len(), "loop")));
     if !build.loops.is_empty() {
-        let basis = format::basis(build);
-        out += &format!(
-            "Cycles a source iteration (EII) and a trip (II), {}.\n\n{}",
-            printable(&basis),
-            table(build)
-        );
+        document.line(format!("Cycles a source iteration (EII) and a trip (II), {}.", format::basis(build)));
+        document.section().table(table(build));
     }
-    for note in &build.notes {
-        out += &format!("\nNote: {}\n", printable(note));
-    }
-    if !build.warnings.is_empty() {
-        out += "\nThis list is incomplete: some input could not be read.\n";
-    }
-    out
+    let incomplete = "This list is incomplete: some input could not be read.";
+    document.notes(&build.notes).section().warnings((!build.warnings.is_empty()).then(|| incomplete.into()));
+    document
 }
 
 fn table(build: &Build) -> Table {
-    let mut table = Table::new(&[
-        ("EII", Align::Right),
-        ("II", Align::Right),
-        ("Unroll", Align::Right),
-        ("Role", Align::Left),
-        ("Loop", Align::Left),
-        ("Function", Align::Left),
-        ("Limited by", Align::Left),
-    ]);
-    for (file, found) in in_order(build) {
-        table.row([
-            format::eii(Some(found)),
-            format::cost(found, found.ii),
-            found.unroll.map_or("?".into(), |unroll| unroll.to_string()),
-            found.role.word().into(),
-            format::place(file.as_deref(), found),
-            format::shortened(&found.function, 40),
-            format::limit(found),
-        ]);
-    }
-    table
+    let figures = ["EII", "II", "Unroll"].map(Column::figures);
+    let rest = [
+        Column::words("Role"),
+        Column::names("Loop"),
+        Column::names("Function"),
+        Column::words("Limited by"),
+    ];
+    let row = |(file, found): (Option<String>, &Loop)| {
+        vec![
+            Cell::figure(format::eii(Some(found)), found.eii),
+            Cell::figure(format::cost(found, found.ii), found.ii),
+            Cell::text(found.unroll.map_or("?".into(), |unroll| unroll.to_string())),
+            Cell::text(found.role.word()),
+            Cell::text(format::place(file.as_deref(), found)),
+            Cell::short(&found.function, 40),
+            Cell::text(format::limit(found)),
+        ]
+    };
+    Table::new([&figures[..], &rest].concat(), in_order(build).into_iter().map(row))
 }
 
 pub fn csv(build: &Build) -> anyhow::Result<String> {

@@ -1,50 +1,47 @@
 //! The report of `why`. Its text only grows as the answer does, so that it can be printed stage by stage.
 
-use super::bench::sentences;
+use super::annotated::{self, USUAL_LINES};
+use super::bench::{self, sentences};
+use super::document::{Document, Extent};
 use super::format::percent;
-use super::markdown::escape;
-use super::passes::conclusions;
-use super::table::printable;
+use super::passes::{conclusions, exhibits};
+use super::source::SourceFiles;
 use crate::bench::Verdict;
 use crate::investigation::{Finding, Why};
 
 const MOST_CAUSES: usize = 3;
 
-/// All that is known so far, without the notes.
-pub fn findings(why: &Why) -> String {
-    let mut lines = headline(why);
+/// All that is known so far, without the notes. A page has the evidence too.
+pub fn findings(why: &Why, extent: Extent) -> Document {
+    let mut document = Document::new("cyclediff why", extent);
+    headline(&mut document, why);
+    document.section().sides(bench::sides(&why.timing));
+    let mut sources = SourceFiles::default();
     for (at, finding) in why.findings.iter().enumerate() {
-        lines.extend([String::new(), format!("{}. {}", at + 1, title(finding))]);
-        lines.extend(
-            details(finding).iter().flat_map(|detail| detail.lines()).map(|line| format!("   {line}")),
-        );
+        document.titled(format!("{}. {}", at + 1, title(finding))).lines(1, details(finding));
+        if document.is_page() && finding.loops.iter().any(Option::is_some) {
+            let source = finding.source_file.as_ref().map_or(&[][..], |path| sources.lines(path));
+            annotated::add(&mut document, finding.loops.each_ref().map(Option::as_ref), source, USUAL_LINES);
+        }
     }
-    lines.iter().map(|line| format!("{}\n", printable(line))).collect()
+    document
 }
 
-pub fn text(why: &Why) -> String {
-    let notes: String = notes(why)
-        .iter()
-        .flat_map(|note| note.lines())
-        .map(|line| format!("{}\n", printable(line)))
-        .collect();
-    format!("{}\n{notes}", findings(why))
-}
-
-pub fn markdown(why: &Why) -> String {
-    let mut parts: Vec<_> = headline(why).iter().map(|line| escape(line)).collect();
-    let [old, new] = why.timing.sides.each().map(|side| escape(&side.name));
-    parts.push(format!("- Old: {old}\n- New: {new}"));
-    for (at, finding) in why.findings.iter().enumerate() {
-        let details: String =
-            details(finding).iter().map(|detail| format!("\n   - {}", escape(detail.trim()))).collect();
-        parts.push(format!("{}. {}{details}", at + 1, escape(&title(finding))));
+pub fn document(why: &Why, extent: Extent) -> Document {
+    let mut document = findings(why, extent);
+    if document.is_page() {
+        bench::measurements(document.titled("Timings"), &why.timing);
     }
-    parts.extend(notes(why).iter().map(|note| escape(note)));
-    parts.join("\n\n") + "\n"
+    document.section().lines(0, notes(why));
+    if let Some(blame) =
+        why.findings.first().and_then(|first| first.blame.as_ref()).filter(|_| document.is_page())
+    {
+        exhibits(&mut document, blame);
+    }
+    document
 }
 
-fn headline(why: &Why) -> Vec<String> {
+fn headline(document: &mut Document, why: &Why) {
     let luck = match (why.verdict, &why.timing.over_layouts) {
         (Verdict::Slower, Some(_)) => " It is not placement luck.",
         (Verdict::Slower, None) => " Only one layout was timed, so it may be placement luck.",
@@ -57,7 +54,7 @@ fn headline(why: &Why) -> Vec<String> {
         }
         _ => why.timing.advice.clone(),
     };
-    [sentences::answer(&why.timing) + luck].into_iter().chain(advice).collect()
+    document.headline(sentences::answer(&why.timing) + luck).warnings(advice);
 }
 
 fn title(finding: &Finding) -> String {

@@ -86,5 +86,9 @@ pub fn run(args: Args) -> Result<()> {
             warn(&format!("{}: {line}", ablation.label(variant)));
         }
     }
-    args.report.write(&ablation, |ablation| report::passes::ablate(ablation, args.top), home.as_ref())
+    args.report.write(
+        &ablation,
+        |ablation, extent| report::passes::ablate(ablation, args.top, extent),
+        home.as_ref(),
+    )
 }

@@ -11,11 +11,11 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::output::Output;
+use super::output::{Format, Output};
 use super::sides::seconds;
 use crate::passes::{Opt, Tools};
 use crate::project::{Folder, Need, Project};
-use crate::report::json;
+use crate::report::document::{Document, Extent};
 use crate::toolchain::CompileLine;
 
 /// Find which flag, stage or pass did it, what a pass does, and whether it helps
@@ -114,12 +114,6 @@ struct Patience {
     build_timeout: Duration,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 #[derive(clap::Args)]
 struct Report {
     /// The report's format
@@ -134,13 +128,15 @@ impl Report {
     fn write<T: Serialize>(
         &self,
         result: &T,
-        text: impl FnOnce(&T) -> String,
+        build: impl FnOnce(&T, Extent) -> Document,
         home: Option<&(Project, usize)>,
     ) -> Result<()> {
-        let report = match self.format {
-            Format::Text => text(result),
-            Format::Json => json::document(result)?,
+        let named = |text: &str| home.map_or(text.into(), |(project, _)| project.without_copy(text));
+        let document = |extent| {
+            let mut document = build(result, extent);
+            document.reword(named);
+            document
         };
-        self.output.write(&home.iter().fold(report, |report, (project, _)| project.without_copy(&report)))
+        self.output.write(&named(&self.output.report(self.format, false, result, document)?))
     }
 }

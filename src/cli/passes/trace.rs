@@ -58,5 +58,9 @@ pub fn run(args: Args) -> Result<()> {
     if let (Some(path), Some(draft)) = (&args.emit_ir, &final_ir) {
         write_whole(path, &std::fs::read(draft)?)?;
     }
-    args.report.write(&traced, |traced| report::passes::trace(traced, args.top), home.as_ref())
+    args.report.write(
+        &traced,
+        |traced, extent| report::passes::trace(traced, args.top, extent),
+        home.as_ref(),
+    )
 }

@@ -1,6 +1,7 @@
 //! Times, ratios and counts in few digits.
 
-use crate::bench::{LINE_BYTES, QUARTERS, Time};
+use crate::bench::{LINE_BYTES, QUARTERS, Time, Verdict};
+use crate::report::document::Tone;
 
 pub const NONE: &str = "-";
 
@@ -29,6 +30,8 @@ pub fn time(time: &Time) -> String {
     let places = digits(time.seconds * factor);
     match time.interval {
         _ if time.seconds == 0.0 => "0".into(),
+        // No time is below nothing, so such an interval is not symmetric.
+        Some([_, high]) if high > 2.0 * time.seconds => format!("0 to {}", seconds(high)),
         Some([_, high]) => {
             format!("{:.places$} ±{:.places$} {unit}", time.seconds * factor, (high - time.seconds) * factor)
         }
@@ -51,4 +54,12 @@ pub fn interval(interval: Option<[f64; 2]>) -> String {
 /// The most padding that the layouts of each quarter of a cache line have, beyond whole lines.
 pub fn paddings() -> impl Iterator<Item = usize> {
     (1..=QUARTERS).map(|quarter| quarter * LINE_BYTES / QUARTERS)
+}
+
+pub fn tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Slower => Tone::Worse,
+        Verdict::Faster => Tone::Better,
+        _ => Tone::Neutral,
+    }
 }

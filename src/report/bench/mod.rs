@@ -1,52 +1,34 @@
-//! The report of `bench`. Every format shows the same sentences and tables.
+//! The report of `bench`.
 
 mod figures;
-mod markdown;
-mod page;
+mod plots;
 pub(super) mod sentences;
 mod tables;
 
-use std::fmt::Write;
-
-use anyhow::Result;
-
-pub use markdown::markdown;
-pub use page::html;
-
-use super::table::{Table, printable};
+use super::document::{Document, Extent, Item};
 use crate::bench::Outcome;
 
-/// The functions, and the loops, that are shown unless all are asked for.
-pub const TOP_ROWS: usize = 10;
-
-pub fn text(outcome: &Outcome, most_rows: usize) -> Result<String> {
-    let mut out = sentences::answer(outcome) + "\n";
-    if let Some(advice) = &outcome.advice {
-        writeln!(out, "{advice}")?;
-    }
-    let [old, new] = outcome.sides.each().map(|side| printable(&side.name));
-    writeln!(out, "\nold: {old}\nnew: {new}")?;
-    for sheet in tables::all(outcome, most_rows) {
-        let mut table = Table::new(&sheet.headings());
-        sheet.rows.iter().for_each(|row| table.row(row));
-        write!(out, "\n{table}")?;
-        if sheet.more > 0 {
-            writeln!(out, "... and {} more; --all shows them.", sheet.more)?;
-        }
-    }
+pub fn document(outcome: &Outcome, extent: Extent) -> Document {
+    let mut document = Document::new("cyclediff bench", extent);
+    let (lead, link) = tables::lead(outcome).unzip();
+    document.push(Item::Headline(sentences::answer(outcome) + &lead.unwrap_or_default(), link));
+    document.warnings(outcome.advice.clone()).section().sides(sides(outcome));
+    measurements(&mut document, outcome);
     for paragraph in sentences::placement(outcome) {
-        writeln!(out)?;
-        for sentence in &paragraph {
-            writeln!(out, "{}", printable(sentence))?;
-        }
+        document.section().lines(0, paragraph);
     }
-    for command in &outcome.proofs {
-        writeln!(out, "  {}", printable(command))?;
+    if !outcome.proofs.is_empty() {
+        document.code(outcome.proofs.join("\n"));
     }
-    writeln!(out)?;
-    for note in &outcome.notes {
-        writeln!(out, "{}", printable(note))?;
-    }
-    writeln!(out, "{}", sentences::method(outcome))?;
-    Ok(out)
+    document.section().lines(0, &outcome.notes).line(sentences::method(outcome));
+    document
+}
+
+pub(super) fn sides(outcome: &Outcome) -> [String; 2] {
+    outcome.sides.each().map(|side| side.name.clone())
+}
+
+pub(super) fn measurements(document: &mut Document, outcome: &Outcome) {
+    document.plots(|| plots::all(outcome));
+    tables::add(document, outcome);
 }

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use super::{ByCpu, notes, verdict};
+use super::by_cpu::ByCpu;
+use super::headline::{headline, notes};
+use super::rows::verdict;
 use crate::compare::weight::{FunctionCost, Weight, WholeRun};
 use crate::compare::{Cause, Comparison, FunctionChange, Row, Summary, Verdict};
 use crate::loops::{Basis, Build, Loop};
@@ -10,9 +12,9 @@ use crate::report::csv::{self, cell, optional};
 use crate::report::{format, json};
 
 #[derive(Serialize)]
-struct Document<'a> {
-    old: Side<'a>,
-    new: Side<'a>,
+struct Report<'a> {
+    old: BuildEntry<'a>,
+    new: BuildEntry<'a>,
     basis: Basis,
     cpu: Option<&'a str>,
     threshold: f64,
@@ -30,7 +32,7 @@ struct Document<'a> {
 }
 
 #[derive(Serialize)]
-struct Side<'a> {
+struct BuildEntry<'a> {
     name: &'a str,
     compiler: Option<&'a str>,
     options: &'a [String],
@@ -80,8 +82,8 @@ struct CpuVerdict<'a> {
     causes: &'a [Cause],
 }
 
-fn side(build: &Build) -> Side<'_> {
-    Side {
+fn side(build: &Build) -> BuildEntry<'_> {
+    BuildEntry {
         name: &build.name,
         compiler: build.compiler.as_deref(),
         options: &build.options,
@@ -126,14 +128,14 @@ pub fn json(comparisons: &[Comparison]) -> anyhow::Result<String> {
     let (first, by_cpu) = (&comparisons[0], ByCpu::new(comparisons));
     let summaries =
         comparisons.iter().map(|each| CpuSummary { cpu: each.new.cpu.as_deref(), summary: each.summary() });
-    json::document(&Document {
+    json::document(&Report {
         old: side(first.old),
         new: side(first.new),
         basis: first.new.basis,
         cpu: first.new.cpu.as_deref(),
         threshold: first.threshold,
         complete: first.is_complete(),
-        headline: super::headline(first),
+        headline: headline(first, &[]).0,
         summary: first.summary(),
         by_cpu: summaries.filter(|_| comparisons.len() > 1).collect(),
         run: first.run.as_ref(),

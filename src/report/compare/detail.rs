@@ -1,122 +1,111 @@
-//! One source loop at length, for a terminal: its reasons, its figures and its annotated code.
+//! One source loop at length: its reasons, its figures and its annotated code.
 
-use super::annotated::{self, Instruction, KEY, Line, USUAL_LINES};
-use super::{View, eiis, incompleteness, label, ratio, remarks, verdict};
+use rayon::prelude::*;
+
+use super::headline::incompleteness;
+use super::rows::{self, label};
 use crate::compare::{Comparison, Row};
-use crate::loops::Loop;
-use crate::report::format::{self, counted, number, shortened};
-use crate::report::source::Sources;
-use crate::report::table::printable;
+use crate::report::annotated::{self, USUAL_LINES};
+use crate::report::document::{Cell, Column, Document, Extent, Item, Table, TableRow};
+use crate::report::format::{self, counted, grouped, shortened};
+use crate::report::source::SourceFiles;
 
-const WIDEST_CODE: usize = 58;
-const MOST_BOUNDS: usize = 3;
 const MOST_OTHERS: usize = 5;
+const MOST_HANDLERS: usize = 8;
 
-/// The comparison should have been narrowed to one source loop. Its first row is shown, or with `--all` each.
-pub fn detail(comparison: &Comparison, view: &View) -> String {
-    let [old, new] = [comparison.old, comparison.new].map(format::title);
-    let basis = format::basis(comparison.new);
-    let mut out =
-        format!("old: {}\nnew: {}\nCycles are {}.\n", printable(&old), printable(&new), printable(&basis));
-    let mut rows: Vec<&Row> = comparison.rows.iter().collect();
-    // The ranking goes by loss, but here the reader wants the copy that runs most.
-    let cycles = |row: &Row| row.cost().map_or(0.0, |cost| cost.cycles.old.max(cost.cycles.new));
-    rows.sort_by(|a, b| cycles(b).total_cmp(&cycles(a)).then(a.is_covered.cmp(&b.is_covered)));
-    let (shown, others) = rows.split_at(if view.all { rows.len() } else { rows.len().min(1) });
-    let mut sources = Sources::default();
-    out.extend(shown.iter().map(|row| machine_loop(row, &mut sources, view)));
-    out += &format!("\n{KEY}\n|, < and > mark what differs in more than registers and addresses.\n");
-    if !others.is_empty() {
-        out += &format!(
-            "\n{} of it; --all shows them, and unfolds the code:\n",
-            counted(others.len(), "other machine loop")
-        );
-        out.extend(others.iter().take(MOST_OTHERS).map(|row| format!("  {}\n", printable(&title(row)))));
+/// The comparisons should have been narrowed to one source loop. Its hottest copy is shown, or with `--all` each.
+pub fn one_loop(comparisons: &[Comparison], extent: Extent) -> Document {
+    let first = &comparisons[0];
+    let mut document =
+        Document::new(format!("cyclediff: {} against {}", first.old.name, first.new.name), extent);
+    document.warnings(incompleteness(first)).sides([first.old, first.new].map(format::title));
+    let mut sources = SourceFiles::default();
+    for comparison in comparisons {
+        let cpu = comparison.run.as_ref().and_then(|run| run.simulation.as_ref());
+        let simulated =
+            cpu.map(|each| format!(" The run's cycles are {}.", format::simulated(&each.cpu, each.share)));
+        document.line(format!(
+            "Cycles are {}.{}",
+            format::basis(comparison.new),
+            simulated.unwrap_or_default()
+        ));
+        let mut rows: Vec<&Row> = comparison.rows.iter().collect();
+        // The ranking goes by loss, but here the reader wants the copy that runs most.
+        let cycles = |row: &Row| row.cost().map_or(0.0, |cost| cost.cycles.old.max(cost.cycles.new));
+        rows.sort_by(|a, b| cycles(b).total_cmp(&cycles(a)).then(a.is_covered.cmp(&b.is_covered)));
+        let is_all = extent == Extent::All;
+        let (shown, rest) = rows.split_at(if is_all { rows.len() } else { rows.len().min(1) });
+        for row in shown {
+            document.section().headline(title(row));
+            describe(&mut document, row, &mut sources, extent.rows(USUAL_LINES));
+        }
+        others(&mut document, rest, &mut sources);
+        document.section();
     }
-    out.extend(incompleteness(comparison).map(|text| format!("{}\n", printable(&text))));
-    out
+    document
 }
 
+fn others(document: &mut Document, rows: &[&Row], sources: &mut SourceFiles) {
+    let opens = document.is_page();
+    let prefix = document.items.len();
+    let row = |(at, row): (usize, &&Row)| TableRow {
+        id: Some(format!("copy-{prefix}-{at}")),
+        details: if opens { details(row, sources) } else { Vec::new() },
+        ..vec![Cell::text(title(row))].into()
+    };
+    let title = format!("{} of it", counted(rows.len(), "other machine loop"));
+    document.ranking((&title, MOST_OTHERS), [Column::words("")], rows.iter().enumerate().map(row));
+}
+
+/// What each row of a page opens to. A loop that never ran has no row.
+pub fn of_each(rows: &[Row]) -> Vec<Vec<Item>> {
+    let of_row =
+        |sources: &mut SourceFiles, row: &Row| if row.ran() { details(row, sources) } else { Vec::new() };
+    rows.par_iter().with_min_len(256).map_init(SourceFiles::default, of_row).collect()
+}
+
+fn details(row: &Row, sources: &mut SourceFiles) -> Vec<Item> {
+    let mut details = Document::default();
+    describe(details.titled(&row.subject().function), row, sources, 2 * USUAL_LINES);
+    details.items
+}
+
+/// With a run, the figures are the run's alone. The static ones stand above the code.
 fn title(row: &Row) -> String {
-    let [old, new] = eiis(row);
-    let mut title = format!("{} in {}: {}", label(row), super::function(row, 80), verdict(row.verdict));
+    let [old, new] = rows::eiis(row);
+    let mut title =
+        format!("{} in {}: {}", label(row), rows::function(row, 80), rows::heading(row).to_lowercase());
     match row.cost().filter(|_| row.ran()) {
         Some(cost) => {
-            let [old, new] = [cost.cycles.old, cost.cycles.new].map(|cycles| format::grouped(cycles as u64));
+            let [old, new] = [cost.cycles.old, cost.cycles.new].map(|cycles| grouped(cycles as u64));
             title += &format!(", {old} to {new} cycles in the run");
         }
         None if row.pair().is_some() => title += &format!(", EII {old} to {new}"),
         None => {}
     }
-    title.extend(Some(ratio(row)).filter(|ratio| ratio != "-").map(|ratio| format!(" ({ratio})")));
+    title.extend(Some(rows::ratio(row)).filter(|ratio| ratio != "-").map(|ratio| format!(" ({ratio})")));
     title
 }
 
-fn machine_loop(row: &Row, sources: &mut Sources, view: &View) -> String {
-    let mut out = format!("\n{}\n", printable(&title(row)));
-    out.extend(remarks(row).iter().map(|remark| format!("  - {}\n", printable(&shortened(remark, 400)))));
-    if row.subject().line.is_some() && sources.of(row).is_none() {
-        out += "  - The source is not at hand.\n";
+fn describe(document: &mut Document, row: &Row, sources: &mut SourceFiles, most_lines: usize) {
+    document.items.extend(rows::remarks(row).iter().map(|remark| Item::Bullet(shortened(remark, 400))));
+    let source = row.source_file().map_or(&[][..], |path| sources.lines(&path));
+    if row.subject().line.is_some() && source.is_empty() {
+        document.push(Item::Bullet("The source is not at hand.".into()));
     }
-    let lines = annotated::lines(row, sources, if view.all { usize::MAX } else { USUAL_LINES });
-    let code = || {
-        lines
-            .iter()
-            .filter_map(|line| if let Line::Code(old, new, _) = line { Some([old, new]) } else { None })
-    };
-    let cell = |each: &Option<Instruction>| match each {
-        Some(Instruction(marks, text)) => {
-            format!(" {marks:>2} {}", printable(&shortened(text, WIDEST_CODE)))
-        }
-        None => String::new(),
-    };
-    let figures = [("Old", &row.old), ("New", &row.new)].map(|(name, side)| figures(name, side.as_deref()));
-    let width = code()
-        .map(|[old, _]| cell(old))
-        .chain(figures[0].clone())
-        .map(|text| text.chars().count())
-        .max()
-        .unwrap_or(0);
-    let beside =
-        |old: &str, gutter: char, new: &str| format!("{old:width$} {gutter} {new}").trim_end().to_string();
-
-    out += "\n";
-    for at in 0..figures[0].len().max(figures[1].len()) {
-        let [old, new] = figures.each_ref().map(|side| side.get(at).map_or("", String::as_str));
-        out += &(beside(old, ' ', new) + "\n");
-    }
-    for line in &lines {
-        out += &match line {
-            Line::Source(number, text) => {
-                format!("\n{}", view.bold(format!("{number}: {}", printable(text.trim())).trim_end()))
-            }
-            Line::Folded(what) => view.dim(&format!("    … {what}")),
-            Line::Code(old, new, true) => view.dim(&beside(&cell(old), ' ', &cell(new))),
-            Line::Code(old, new, false) => {
-                let is_alone =
-                    row.old.iter().chain(&row.new).filter(|side| !side.body.is_empty()).count() < 2;
-                let gutter = match (old, new) {
-                    _ if is_alone => ' ',
-                    (Some(_), Some(_)) => '|',
-                    (Some(_), None) => '<',
-                    _ => '>',
-                };
-                beside(&cell(old), gutter, &cell(new))
-            }
-        };
-        out += "\n";
-    }
-    out
+    handlers(document, row, source);
+    annotated::add(document, row.hottest(), source, most_lines);
 }
 
-fn figures(name: &str, found: Option<&Loop>) -> Vec<String> {
-    let Some(found) = found else { return vec![format!("{name}: no such loop")] };
-    let mut lines = super::figures(found);
-    lines[0] = format!("{name}: {}", lines[0]);
-    lines.truncate(1 + MOST_BOUNDS);
-    lines[1..].iter_mut().for_each(|line| line.insert_str(0, "  "));
-    let bounds = found.bounds.iter().take(MOST_BOUNDS);
-    lines.extend(bounds.map(|bound| format!("{:>7}  {}", number(bound.cycles), shortened(&bound.name, 40))));
-    lines.extend(found.body.is_empty().then(|| "  (a saved build keeps no code)".into()));
-    lines.iter().map(|line| printable(line).into_owned()).collect()
+/// The parts of an interpreter's dispatch whose cycles changed most.
+fn handlers(document: &mut Document, row: &Row, source: &[String]) {
+    let Some(weight) = row.weight.as_ref().filter(|weight| !weight.handlers.is_empty()) else { return };
+    let rows = weight.handlers.iter().take(MOST_HANDLERS).map(|handler| {
+        let text = source.get((handler.line as usize).wrapping_sub(1)).map_or("", |text| text.trim());
+        let counts = [handler.cycles.old as u64, handler.cycles.new as u64, handler.entries].map(Cell::count);
+        let lost = Cell::text(format::signed(handler.cycles_lost as i128));
+        [&[lost][..], &counts, &[Cell::short(&format!("{}: {text}", handler.line), 60)]].concat()
+    });
+    let figures = ["Cycles lost", "Old cycles", "New cycles", "Entries"].map(Column::figures);
+    document.section().table(Table::fixed([&figures[..], &[Column::names("Handler")]].concat(), rows));
 }

@@ -2,36 +2,28 @@
 
 use crate::compare::{Comparison, FunctionChange, Verdict};
 use crate::loops::source::file_name;
-use crate::report::format::{number, shortened};
-use crate::report::table::Align;
+use crate::report::document::{Cell, Column, Document};
+use crate::report::format::{number, times};
 
-pub const TITLE: &str = "Code outside loops, in cycles a call";
-pub const COLUMNS: [(&str, Align); 6] = [
-    ("Old", Align::Right),
-    ("New", Align::Right),
-    ("Ratio", Align::Right),
-    ("Source", Align::Left),
-    ("Function", Align::Left),
-    ("Reason", Align::Left),
-];
+const TOP_ROWS: usize = 5;
 
-pub fn rows(comparison: &Comparison) -> Vec<[String; 6]> {
-    let cells = |change: &FunctionChange| {
-        let [old, new] =
-            [change.old_cycles, change.new_cycles].map(|cycles| cycles.map_or("-".into(), number));
-        let ratio =
-            change.ratio.filter(|_| !change.is_unjudged()).map_or("-".into(), |ratio| format!("{ratio:.2}×"));
+pub fn add(document: &mut Document, comparison: &Comparison) {
+    let cells = |change: &&FunctionChange| {
+        let [old, new] = [change.old_cycles, change.new_cycles].map(|cycles| Cell::optional(cycles, number));
+        let ratio = Cell::optional(change.ratio.filter(|_| !change.is_unjudged()), times);
         let source = change
             .file
             .as_deref()
             .zip(change.line)
             .map_or("-".into(), |(file, line)| format!("{}:{line}", file_name(file)));
         let reason = change.causes.first().map_or("", |cause| &cause.text);
-        [old, new, ratio, source, shortened(&change.function, 36), shortened(reason, 160)]
+        vec![old, new, ratio, Cell::text(source), Cell::short(&change.function, 36), Cell::short(reason, 160)]
     };
-    comparison
-        .own_functions()
-        .filter(|each| each.verdict == Verdict::Degraded || each.is_unjudged())
-        .map(cells)
-        .collect()
+    let changes =
+        comparison.own_functions().filter(|each| each.verdict == Verdict::Degraded || each.is_unjudged());
+    let figures = ["Old", "New", "Ratio"].map(Column::figures);
+    let columns =
+        [figures, [Column::names("Source"), Column::names("Function"), Column::words("Reason")]].concat();
+    let rows: Vec<_> = changes.collect();
+    document.ranking(("Code outside loops, in cycles a call", TOP_ROWS), columns, rows.iter().map(cells));
 }

@@ -1,12 +1,16 @@
 //! The answer in a few sentences, with all that the comparison could not judge.
 
-use super::{eiis, place, weighed};
-use crate::compare::{Comparison, Row, Verdict};
+use super::rows::{eiis, place};
+use super::weighed;
+use crate::compare::{Comparison, Row, Verdict, option_changes};
+use crate::loops::Basis;
+use crate::report::document::Link;
 use crate::report::format::{self, counted};
 
-pub fn headline(comparison: &Comparison) -> String {
+/// With a link to the loop that it names, by `ids`, which has one for each row or none.
+pub fn headline(comparison: &Comparison, ids: &[String]) -> (String, Option<Link>) {
     if let Some(run) = &comparison.run {
-        return weighed::headline(comparison, run);
+        return weighed::headline(comparison, run, ids);
     }
     let rows = || comparison.own_rows().filter(|row| !row.only_moved());
     let count = |verdict| rows().filter(|row| row.verdict == verdict).count();
@@ -32,7 +36,10 @@ pub fn headline(comparison: &Comparison) -> String {
         (_, 0) => format!("{slower} of {loops} got slower"),
         _ => format!("{slower} of {loops} got slower and {faster} faster"),
     }];
+    let mut link = None;
     if let Some(worst) = rows().find(|row| row.verdict == Verdict::Degraded) {
+        let id = comparison.rows.iter().zip(ids).find(|(row, _)| std::ptr::eq(*row, worst));
+        link = id.map(|(_, id)| Link { words: place(worst), id: id.clone() });
         let lead = if slower == 1 { ":" } else { "; the worst is" };
         let [old, new] = eiis(worst);
         let unit = if worst.subject().eii.is_some() { " cycles an iteration" } else { "" };
@@ -42,8 +49,8 @@ pub fn headline(comparison: &Comparison) -> String {
         };
         sentences.extend((open > 0).then(|| format!("{open} more changed and could not be judged")));
     }
-    sentences.extend(caveats(comparison).into_iter().map(|caveat| caveat[..1].to_uppercase() + &caveat[1..]));
-    sentences.join(". ") + "."
+    sentences.extend(caveats(comparison).iter().map(|caveat| format::capitalized(caveat)));
+    (sentences.join(". ") + ".", link)
 }
 
 fn is_open(row: &Row, comparison: &Comparison) -> bool {
@@ -100,4 +107,35 @@ pub fn method(comparison: &Comparison) -> String {
         text += &format!("; a change under {} counts as none", format::percent(comparison.threshold));
     }
     text + "."
+}
+
+/// Advice and limits, each once.
+pub fn notes(comparison: &Comparison) -> Vec<String> {
+    let (old, new) = (comparison.old, comparison.new);
+    let mut notes = Vec::new();
+    // Stated figures give the options of each loop's own file, among its causes.
+    if new.basis == Basis::Estimated && !old.options.is_empty() && !new.options.is_empty() {
+        let changes = option_changes(&old.options, &new.options);
+        notes.extend((!changes.is_empty()).then(|| format!("options differ: {}", changes.join("; "))));
+    }
+    notes.extend(comparison.notes.iter().cloned());
+    for (side, build, other) in [("old", old, new), ("new", new, old)] {
+        for note in &build.notes {
+            let note =
+                if other.notes.contains(note) { note.clone() } else { format!("{side} build: {note}") };
+            notes.extend((!notes.contains(&note)).then_some(note));
+        }
+    }
+    notes
+}
+
+/// Says that input was lost, if it was.
+pub fn incompleteness(comparison: &Comparison) -> Option<String> {
+    let mut warnings = comparison.old.warnings.iter().chain(&comparison.new.warnings);
+    let first = warnings.next()?.lines().next()?;
+    let more = match warnings.count() {
+        0 => String::new(),
+        count => format!(" (and {})", counted(count, "more warning")),
+    };
+    Some(format!("This comparison is incomplete: {first}{more}"))
 }

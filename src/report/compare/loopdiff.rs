@@ -1,14 +1,14 @@
 //! Stated figures in the layout of TI's loopdiff, which scripts rely on, and then the reasons.
 
-use super::{changed, eiis, label, remarks};
+use super::headline::{caveats, incompleteness, notes};
+use super::rows::{self, changed, eiis, label, remarks};
 use crate::compare::{Comparison, Row, Verdict};
-use crate::report::format;
-use crate::report::table::printable;
+use crate::report::format::{self, printable};
 
 const CHANGE_WIDTHS: [usize; 5] = [13, 13, 7, 6, 6];
 const UNIQUE_WIDTHS: [usize; 3] = [7, 6, 6];
 
-pub fn tables(comparison: &Comparison) -> String {
+pub fn loopdiff(comparison: &Comparison) -> String {
     let summary = comparison.summary();
     let share = 100.0 * summary.same as f64 / summary.loops.max(1) as f64;
     let mut out = format!(
@@ -35,7 +35,7 @@ pub fn tables(comparison: &Comparison) -> String {
             out += &line(&UNIQUE_WIDTHS, &[&[format::eii(Some(row.subject()))][..], &position(row)].concat());
         }
     }
-    out + &reasons(comparison)
+    out + &reasons(comparison) + &closing(comparison)
 }
 
 /// The versions; if those are equal, the folders' names, or as much of their paths as differs.
@@ -79,7 +79,7 @@ fn reasons(comparison: &Comparison) -> String {
     let mut out = String::new();
     for row in rows {
         let ([old, new], subject) = (eiis(row), row.subject());
-        let (label, verdict) = (label(row), super::verdict(row.verdict));
+        let (label, verdict) = (label(row), rows::verdict(row.verdict));
         let title = format!(
             "{label} in {}, impl {}: {verdict}, {old} to {new}",
             subject.function, subject.implementation
@@ -88,4 +88,12 @@ fn reasons(comparison: &Comparison) -> String {
         out.extend(remarks(row).iter().map(|remark| format!("  - {}\n", printable(remark))));
     }
     if out.is_empty() { out } else { format!("\n\nWhy Loops Changed\n{out}") }
+}
+
+/// This layout has no headline to put the caveats in.
+fn closing(comparison: &Comparison) -> String {
+    let notes = notes(comparison).into_iter().chain(caveats(comparison)).map(|note| format!("Note: {note}"));
+    let lines: String =
+        notes.chain(incompleteness(comparison)).map(|line| format!("{}\n", printable(&line))).collect();
+    if lines.is_empty() { lines } else { format!("\n{lines}") }
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{eiis, ratio};
+use super::headline::incompleteness;
+use super::rows::{eiis, ratio};
 use crate::compare::{Comparison, Row, Verdict};
 use crate::loops::source;
 
@@ -69,10 +70,8 @@ fn run(comparison: &Comparison, root: &str) -> Value {
         )
     });
     let rules = RULES.map(|(id, level, text)| json!({"id": id, "shortDescription": {"text": text}, "defaultConfiguration": {"level": level}}));
-    let notifications: Vec<Value> = super::incompleteness(comparison)
-        .into_iter()
-        .map(|text| json!({"message": message(&text)}))
-        .collect();
+    let notifications: Vec<Value> =
+        incompleteness(comparison).into_iter().map(|text| json!({"message": message(&text)})).collect();
     json!({
         "tool": {"driver": {"name": "cyclediff", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
         "automationDetails": {"id": format!("cyclediff/{}/", comparison.new.cpu.as_deref().unwrap_or("stated"))},

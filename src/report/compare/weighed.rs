@@ -1,21 +1,11 @@
 //! A comparison that was weighed by a run: one ranking of loops and functions, which adds up to the whole.
 
-use super::{place, reason};
-use crate::compare::weight::{Cost, FunctionCost, Handler, Version, WholeRun};
+use super::rows::{self, place, reason};
+use crate::compare::weight::{Cost, FunctionCost, Handler, WholeRun};
 use crate::compare::{Comparison, Cycles, Row, Verdict};
+use crate::report::document::{Cell, Column, Item, Link, Table, TableRow};
 use crate::report::format::{self, counted, grouped, shortened, signed};
-use crate::report::html::{Cell, Table};
-use crate::report::table::Align::{self, Left, Right};
 
-pub const COLUMNS: [(&str, Align); 7] = [
-    ("Cycles lost", Right),
-    ("Of the run", Right),
-    ("Old cycles", Right),
-    ("New cycles", Right),
-    ("Loop", Left),
-    ("Function", Left),
-    ("Reason", Left),
-];
 const HANDLERS_SHOWN: usize = 3;
 const WIDEST_FUNCTION: usize = 36;
 /// A change of less than this share of the run gets a row only on request.
@@ -26,7 +16,8 @@ const ABOUT_THE_SAME: f64 = 0.005;
 struct Entry {
     cost: Cost,
     verdict: Verdict,
-    is_loop: bool,
+    /// The position of its row, if it is a loop.
+    row: Option<usize>,
     place: String,
     function: String,
     reason: String,
@@ -34,9 +25,13 @@ struct Entry {
 }
 
 impl Entry {
+    fn link(&self, ids: &[String]) -> Option<Link> {
+        Some(Link { words: self.name(), id: ids.get(self.row?)?.clone() })
+    }
+
     fn name(&self) -> String {
         let function = shortened(&self.function, 2 * WIDEST_FUNCTION);
-        if self.is_loop {
+        if self.row.is_some() {
             format!("the loop at {} in {function}", self.place)
         } else {
             format!("{function} {}", self.place)
@@ -46,12 +41,12 @@ impl Entry {
 
 /// The loops and functions that have cycles, in rank order.
 fn entries(comparison: &Comparison, run: &WholeRun) -> Vec<Entry> {
-    let loops = comparison.rows.iter().filter_map(|row| {
+    let loops = comparison.rows.iter().enumerate().filter_map(|(at, row)| {
         let (cost, function) = (row.weight.as_ref()?.cost, row.subject().function.clone());
         Some(Entry {
             cost,
             verdict: row.verdict,
-            is_loop: true,
+            row: Some(at),
             place: place(row),
             function,
             reason: reason(row),
@@ -61,7 +56,7 @@ fn entries(comparison: &Comparison, run: &WholeRun) -> Vec<Entry> {
     let functions = run.functions.iter().map(|each| Entry {
         cost: each.cost,
         verdict: each.verdict,
-        is_loop: false,
+        row: None,
         place: part(each),
         function: each.name.clone(),
         reason: each.reason().into(),
@@ -92,7 +87,7 @@ pub fn difference(comparison: &Comparison) -> Option<String> {
     Some(format!("The two runs differ, so they may not have done the same work: {difference}.{advice}"))
 }
 
-pub fn headline(comparison: &Comparison, run: &WholeRun) -> String {
+pub fn headline(comparison: &Comparison, run: &WholeRun, ids: &[String]) -> (String, Option<Link>) {
     let entries = entries(comparison, run);
     let change = run.ratio - 1.0;
     let whole = match change {
@@ -107,12 +102,13 @@ pub fn headline(comparison: &Comparison, run: &WholeRun) -> String {
     let is_unclear = run.cost.verdict(comparison.threshold) == Verdict::Unknown
         && run.cost.cycles_at_risk.abs() > comparison.threshold * run.cost.cycles.old;
     if let Some(riskiest) = riskiest.filter(|_| is_unclear) {
-        return format!(
+        let text = format!(
             "Counts cannot tell: the run is {whole} if all branches are predicted, but {} may lose more than that \
              to mispredictions on the {} side. Count both with --simulate.",
             riskiest.name(),
             if riskiest.cost.cycles_at_risk > 0.0 { "new" } else { "old" },
         );
+        return (text, riskiest.link(ids));
     }
     let part = |entry: &Entry| entry.cost.cycles_lost / run.cost.cycles_lost;
     let largest =
@@ -121,10 +117,11 @@ pub fn headline(comparison: &Comparison, run: &WholeRun) -> String {
         Some(entry)
             if entry.verdict == Verdict::Unknown && entry.cost.cycles_at_risk == 0.0 && part(entry) > 0.5 =>
         {
-            return format!(
+            let text = format!(
                 "Counts cannot tell: the run seems {whole}, but not all the work of {} is counted.",
                 entry.name()
             );
+            return (text, entry.link(ids));
         }
         Some(entry) if part(entry) < 1.005 => {
             format!("; {} is {:.0}% of that", entry.name(), 100.0 * part(entry))
@@ -141,7 +138,7 @@ pub fn headline(comparison: &Comparison, run: &WholeRun) -> String {
         None => String::new(),
     };
     let basis = if run.simulation.is_some() { "simulation" } else { "estimate" };
-    format!("By {basis}, the run is {whole}{chief_part}.")
+    (format!("By {basis}, the run is {whole}{chief_part}."), largest.and_then(|entry| entry.link(ids)))
 }
 
 /// No more digits than an estimate deserves.
@@ -170,8 +167,15 @@ pub fn method(comparison: &Comparison, run: &WholeRun) -> String {
     )
 }
 
-/// The cells under `COLUMNS`: the `most` largest changes in rank order, then the rest, then the sum.
-pub fn rows(comparison: &Comparison, run: &WholeRun, most: usize) -> Vec<[String; 7]> {
+/// The `most` largest changes in rank order, then the rest, then the sum. `ids` and `details` go with the
+/// comparison's rows, or are empty.
+pub fn table(
+    comparison: &Comparison,
+    run: &WholeRun,
+    most: usize,
+    ids: &[String],
+    mut details: Vec<Vec<Item>>,
+) -> Table {
     let size = |entry: &Entry| entry.cost.stake().abs();
     let mut entries = entries(comparison, run);
     let mut sizes: Vec<f64> = entries.iter().map(size).collect();
@@ -182,25 +186,48 @@ pub fn rows(comparison: &Comparison, run: &WholeRun, most: usize) -> Vec<[String
     });
 
     let row = |Cycles { old, new }: Cycles, place: &str, function: &str, reason: &str| {
-        let share = share_of_run(new - old, run);
-        let [lost, old, new] = [signed((new - old) as i128), grouped(old as u64), grouped(new as u64)];
-        [lost, share, old, new, place.into(), shortened(function, WIDEST_FUNCTION), reason.into()]
+        let [lost, share] = [signed((new - old) as i128), share_of_run(new - old, run)]
+            .map(|text| Cell::figure(text, new - old));
+        let [old, new] = [old, new].map(|cycles| Cell::count(cycles as u64));
+        vec![
+            lost,
+            share,
+            old,
+            new,
+            Cell::text(place),
+            Cell::short(function, WIDEST_FUNCTION),
+            Cell::text(reason),
+        ]
     };
+    let figures = ["Cycles lost", "Of the run", "Old cycles", "New cycles"].map(Column::figures);
+    let columns =
+        [&figures[..], &[Column::names("Loop"), Column::names("Function"), Column::words("Reason")]].concat();
+    let mut table = Table { columns, ..Table::default() };
     let mut rest = run.cost.cycles;
-    let mut rows = Vec::new();
-    for Entry { cost, place, function, reason, handlers, .. } in &entries {
+    for entry @ Entry { cost, place, function, reason, handlers, .. } in &entries {
         rest = Cycles { old: rest.old - cost.cycles.old, new: rest.new - cost.cycles.new };
-        rows.push(row(cost.cycles, place, function, reason));
+        let mut own = TableRow::from(row(cost.cycles, place, function, reason));
+        own.cells[0].tone = rows::tone(entry.verdict);
+        // A row that opens has its handlers inside.
+        if let Some(at) = entry.row.filter(|&at| at < details.len()) {
+            table.rows.push(TableRow {
+                id: Some(ids[at].clone()),
+                details: std::mem::take(&mut details[at]),
+                ..own
+            });
+            continue;
+        }
+        table.rows.push(own);
         let handlers = handlers.iter().filter(|handler| handler.cycles_lost.abs() > notable);
         for handler in handlers.take(if most == usize::MAX { most } else { HANDLERS_SHOWN }) {
             let entered = format!("a handler, entered {} times", grouped(handler.entries));
-            rows.push(row(handler.cycles, &format!("└ line {}", handler.line), "", &entered));
+            table.rows.push(row(handler.cycles, &format!("└ line {}", handler.line), "", &entered).into());
         }
     }
     let hint = if entries.len() < sizes.len() { "--all lists it" } else { "" };
-    rows.extend((rest != Cycles::default()).then(|| row(rest, "the rest", "", hint)));
-    rows.push(row(run.cost.cycles, "whole run", "", ""));
-    rows
+    table.totals.extend((rest != Cycles::default()).then(|| row(rest, "the rest", "", hint)));
+    table.totals.push(row(run.cost.cycles, "whole run", "", ""));
+    table
 }
 
 fn share_of_run(cycles_lost: f64, run: &WholeRun) -> String {
@@ -215,48 +242,4 @@ pub fn largest_change<'c, 'a>(comparison: &'c Comparison<'a>) -> Option<&'c Row<
     let stake = |row: &Row| row.cost().map_or(0.0, Cost::stake);
     let [worst, best] = [comparison.rows.first(), comparison.rows.last()];
     worst.filter(|row| stake(row) >= -best.map_or(0.0, stake)).or(best).filter(|row| stake(row) != 0.0)
-}
-
-/// The page's columns of figures, for loops and functions alike.
-pub const PAGE_FIGURES: [&str; 4] = ["Cycles lost", "Of the run", "Old cycles", "New cycles"];
-
-pub fn page_figures(cost: &Cost, run: &WholeRun) -> [Cell; 4] {
-    let lost = cost.cycles_lost;
-    let [old, new] =
-        [cost.cycles.old, cost.cycles.new].map(|cycles| Cell::number(&grouped(cycles as u64), Some(cycles)));
-    let [lost, share] =
-        [signed(lost as i128), share_of_run(lost, run)].map(|text| Cell::number(&text, Some(lost)));
-    [lost, share, old, new]
-}
-
-/// The functions, for the page whose own table has the loops.
-pub fn function_table(run: &WholeRun) -> Table {
-    let figures = PAGE_FIGURES.map(|title| (title, Right));
-    let mut table =
-        Table::new(&[&[("Function", Left), ("Object", Left)], &figures[..], &[("Reason", Left)]].concat());
-    for each in &run.functions {
-        let names = [Cell::name(&each.name), Cell::text(&each.object)];
-        table.row(names.into_iter().chain(page_figures(&each.cost, run)).chain([Cell::text(each.reason())]));
-    }
-    table
-}
-
-/// How much each of a loop's machine loops ran.
-pub fn remarks(row: &Row) -> Vec<String> {
-    let Some(weight) = &row.weight else { return Vec::new() };
-    if !weight.ran {
-        return vec!["it never ran".into()];
-    }
-    let sides = [
-        ("old", &weight.versions.old, weight.cost.cycles.old),
-        ("new", &weight.versions.new, weight.cost.cycles.new),
-    ];
-    let describe = |(side, versions, cycles): (&str, &Vec<Version>, f64)| {
-        let versions = versions.iter().map(|version| {
-            let [trips, entries] = [version.trips, version.entries].map(grouped);
-            format!("; {} at {:#x}: {trips} trips in {entries} entries", version.role.word(), version.address)
-        });
-        format!("{side} run: {} cycles{}", grouped(cycles as u64), versions.collect::<String>())
-    };
-    sides.map(describe).into()
 }

@@ -1,87 +1,77 @@
 //! The report of `passes ablate`.
 
-use super::{Page, outcome};
 use crate::compare::Verdict;
 use crate::passes::ablate::{Ablation, Effect, Function, LoopChange, Timed, Variant};
-use crate::report::format::{counted, number, shortened};
-use crate::report::table::Align::{Left, Right};
-use crate::report::table::Table;
+use crate::report::document::{Cell, Column, Document, Extent, Table};
+use crate::report::format::{counted, number, outcome, shortened};
 
 const LONGEST_NAME: usize = 60;
 
 /// `top` limits each variant's functions.
-pub fn ablate(ablation: &Ablation, top: usize) -> String {
-    let mut page = Page::default();
+pub fn ablate(ablation: &Ablation, top: usize, extent: Extent) -> Document {
+    let mut document = Document::new("cyclediff passes ablate", extent);
     let (pipeline, inputs) = (&ablation.pipeline, ablation.inputs.join(" "));
-    page.line(format!("{pipeline} on {inputs}, with LLVM {}", ablation.llvm));
+    document.headline(format!("{pipeline} on {inputs}, with LLVM {}", ablation.llvm));
     let ratio = match &ablation.against {
         Some(other) => format!("the cost with {other} over that with {pipeline}"),
         None => "the cost without the pass over that with it".into(),
     };
     let cpu = ablation.cpu.as_deref().unwrap_or("the default CPU");
-    page.line(format!("Ratios are {ratio}; unless timed, they are estimated for {cpu}."));
+    document.line(format!("Ratios are {ratio}; unless timed, they are estimated for {cpu}."));
     let differing = || ablation.passes.iter().filter(|variant| variant.effect != Effect::Identical);
     match ablation.against {
-        Some(_) if differing().next().is_none() => page.heading("Both give the same machine code."),
+        Some(_) if differing().next().is_none() => {
+            _ = document.section().line("Both give the same machine code.")
+        }
         Some(_) => {}
-        None => overview(&mut page, ablation),
+        None => overview(&mut document, ablation),
     }
     for variant in differing().filter(|variant| variant.same_as.is_none()) {
-        details(&mut page, ablation, variant, top);
+        details(&mut document, ablation, variant, top);
     }
     for function in ablation.passes.iter().flat_map(|variant| &variant.functions) {
         if let Some(ir) = function.ir.as_ref().filter(|ir| !ir.diff.is_empty()) {
-            page.heading(format!("{}: IR with {pipeline}", function.name));
-            page.indented(2, if ir.before.is_empty() { "(none)" } else { &ir.before });
-            page.heading(format!(
+            document.titled(format!("{}: IR with {pipeline}", function.name));
+            document.code(if ir.before.is_empty() { "(none)" } else { &ir.before });
+            document.titled(format!(
                 "{}: IR with {}",
                 function.name,
                 ablation.against.as_deref().unwrap_or_default()
             ));
-            page.indented(2, if ir.after.is_empty() { "(none)" } else { &ir.after });
+            document.code(if ir.after.is_empty() { "(none)" } else { &ir.after });
         }
     }
-    page.notes(&ablation.notes);
-    page.0
+    document.notes(&ablation.notes);
+    document
 }
 
-fn overview(page: &mut Page, ablation: &Ablation) {
-    let mut table = Table::new(&[
-        ("Without", Left),
-        ("Effect", Left),
-        ("Functions slower", Right),
-        ("faster", Right),
-        ("unknown", Right),
-        ("", Left),
-    ]);
+fn overview(document: &mut Document, ablation: &Ablation) {
+    let counts = ["Functions slower", "faster", "unknown"].map(Column::figures);
+    let columns =
+        [&[Column::names("Without"), Column::words("Effect")][..], &counts, &[Column::words("")]].concat();
     let differing: Vec<_> =
         ablation.passes.iter().filter(|variant| variant.effect != Effect::Identical).collect();
-    for variant in &differing {
+    let row = |variant: &&Variant| -> Vec<Cell> {
         let count = |verdict| {
             variant.functions.iter().filter(|function| function.verdict == verdict).count().to_string()
         };
         let twin = variant.same_as.as_ref().map(|other| format!("same code as without {other}"));
         let remarks: Vec<_> = whole_run(variant).into_iter().chain(twin).collect();
         let counts = [Verdict::Degraded, Verdict::Improved, Verdict::Unknown].map(count);
-        table.row(
-            [variant.name.clone(), effect(variant.effect).into()]
-                .into_iter()
-                .chain(counts)
-                .chain([remarks.join("; ")]),
-        );
-    }
+        let named = [variant.name.clone(), effect(variant.effect).into()];
+        named.into_iter().chain(counts).chain([remarks.join("; ")]).map(Cell::text).collect()
+    };
     if !differing.is_empty() {
-        page.heading(table.to_string());
+        document.section().table(Table::new(columns, differing.iter().map(row)));
     }
     for (effect, heading) in
         [(Effect::Faster, "Removal helps"), (Effect::Identical, "Removal changes nothing")]
     {
         let variants = ablation.passes.iter().filter(|variant| variant.effect == effect);
         let names: Vec<_> = variants.map(|variant| variant.name.as_str()).collect();
-        page.heading(format!(
-            "{heading}: {}",
-            if names.is_empty() { "none".into() } else { names.join(", ") }
-        ));
+        document
+            .section()
+            .line(format!("{heading}: {}", if names.is_empty() { "none".into() } else { names.join(", ") }));
     }
 }
 
@@ -108,7 +98,7 @@ fn timed(timed: &Timed) -> String {
     format!("{:.2}× timed ({interval}{})", timed.ratio, timed.verdict.word())
 }
 
-fn details(page: &mut Page, ablation: &Ablation, variant: &Variant, top: usize) {
+fn details(document: &mut Document, ablation: &Ablation, variant: &Variant, top: usize) {
     let is_notable = |function: &&Function| {
         function.verdict != Verdict::Same
             || function.loops.iter().any(|found| found.verdict != Verdict::Same)
@@ -121,18 +111,16 @@ fn details(page: &mut Page, ablation: &Ablation, variant: &Variant, top: usize) 
         return;
     }
     let findings: Vec<_> = [effect(variant.effect).into()].into_iter().chain(whole_run(variant)).collect();
-    page.heading(format!("{}: {}", ablation.label(variant), findings.join("; ")));
-    page.indented(2, variant.problem.as_deref().unwrap_or_default());
+    document.titled(format!("{}: {}", ablation.label(variant), findings.join("; ")));
+    document.lines(1, &variant.problem);
     for function in notable.iter().take(top) {
-        page.indented(2, function_line(function));
+        document.lines(1, [function_line(function)]);
         let changed = function.loops.iter().filter(|found| found.verdict != Verdict::Same);
-        changed.for_each(|found| page.indented(4, loop_line(found)));
+        document.lines(2, changed.map(loop_line));
     }
     if notable.len() > top {
-        page.indented(
-            2,
-            format!("and {} (--top shows more)", counted(notable.len() - top, "other function")),
-        );
+        document
+            .lines(1, [format!("and {} (--top shows more)", counted(notable.len() - top, "other function"))]);
     }
 }
 

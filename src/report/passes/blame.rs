@@ -1,146 +1,35 @@
-//! The report of `passes blame`, as text and as the files of a bug report.
+//! The report of `passes blame`.
 
-use super::{Page, outcome};
-use crate::loops::Loop;
 use crate::passes::blame::{
-    Blame, Change, Crossing, Culprit, Finding, Measure, Remedy, Side, Stage, Target, Timed,
+    Blame, Change, Crossing, Culprit, Finding, Measure, Remedy, Stage, Target, Timed,
 };
 use crate::passes::diff;
-use crate::report::format::{eii, shortened};
-use crate::report::table::Align::{Left, Right};
-use crate::report::table::Table;
+use crate::report::document::{Cell, Column, Document, Extent, Item, Table};
+use crate::report::format::{eii, outcome, shortened};
 
-/// The text shows no more of a listing; the JSON and the bundle have it all.
+/// Enough of a listing for most readers. A page, the JSON and the bundle have it all.
 const LINES_SHOWN: usize = 60;
 const LONGEST_LINE: usize = 200;
 
-/// Every file that a bundle can have.
-pub const BUNDLE_FILES: [&str; 16] = [
-    "timings.json",
-    "summary.md",
-    "commands.txt",
-    "old-loop.s",
-    "new-loop.s",
-    "old.ll",
-    "new.ll",
-    "old-unoptimized.ll",
-    "new-unoptimized.ll",
-    "old.gimple",
-    "new.gimple",
-    "old.i",
-    "new.i",
-    "before-pass.txt",
-    "after-pass.txt",
-    "pipeline-without-pass.txt",
-];
-const SUMMARY_TITLE: &str = "# A loop regression, found with cyclediff";
-
-/// A titled listing.
-type Exhibit = (String, String);
-
-pub fn blame(blame: &Blame) -> String {
-    let mut page = Page::default();
-    situation(blame).iter().for_each(|line| page.line(line));
-    page.heading(conclusions(blame).join("\n"));
-    for (title, listing) in exhibits(blame, true) {
-        page.heading(format!("{title}:"));
-        listing.lines().take(LINES_SHOWN).for_each(|line| page.indented(2, shortened(line, LONGEST_LINE)));
-        if let more @ 1.. = listing.lines().count().saturating_sub(LINES_SHOWN) {
-            page.indented(2, format!("… {more} more lines, which --bundle keeps"));
-        }
-    }
-    page.notes(&blame.notes);
-    page.0
+pub fn blame(blame: &Blame, extent: Extent) -> Document {
+    let mut document = Document::new("cyclediff passes blame", extent);
+    document.push(Item::Terms(vec![("Old", blame.old.command.clone()), ("New", blame.new.command.clone())]));
+    situation(&mut document, blame);
+    document.section().lines(0, conclusions(blame));
+    exhibits(&mut document, blame);
+    document.notes(&blame.notes);
+    document
 }
 
-/// Each file's name and text.
-pub fn bundle(blame: &Blame) -> Vec<(String, String)> {
-    let mut files = vec![("commands.txt".to_string(), commands(blame))];
-    let loops = blame.target.as_ref().map_or([None; 2], |target| [target.old.as_ref(), target.new.as_ref()]);
-    let mut bodies = Vec::new();
-    for ((name, side), found) in [("old", &blame.old), ("new", &blame.new)].into_iter().zip(loops) {
-        files.extend(side.files.iter().map(|(ending, text)| (format!("{name}{ending}"), text.clone())));
-        files.push((format!("{name}-loop.s"), body(found)));
-        bodies.push((format!("The {name} loop"), body(found)));
-    }
-    if let Some(culprit) = &blame.answer.culprit {
-        files.extend([
-            ("before-pass.txt".into(), culprit.before.clone()),
-            ("after-pass.txt".into(), culprit.after.clone()),
-        ]);
-        files.extend(
-            culprit
-                .pipeline_without
-                .as_ref()
-                .map(|pipeline| ("pipeline-without-pass.txt".into(), format!("{pipeline}\n"))),
-        );
-    }
-    let names: Vec<_> = files.iter().map(|file| file.0.as_str()).collect();
-    let mut sections = vec![
-        ("The loop".to_string(), situation(blame).join("\n")),
-        ("What is at fault".into(), conclusions(blame).join("\n")),
-        ("Commands and versions".into(), commands(blame)),
-    ];
-    sections.extend(bodies.into_iter().chain(exhibits(blame, false)));
-    sections.extend(blame.notes.iter().map(|note| ("Note".into(), note.clone())));
-    sections.push(("Files".into(), names.join("\n")));
-    files.push(("summary.md".into(), markdown(&sections)));
-    files
-}
-
-/// A bundle, or none, with a report in Markdown at the start of its summary, and the timings behind that.
-pub fn with_timings(
-    files: Option<Vec<(String, String)>>,
-    report: &str,
-    timings: String,
-) -> Vec<(String, String)> {
-    let mut files = files.unwrap_or_else(|| vec![("summary.md".into(), markdown(&[]))]);
-    for (_, summary) in files.iter_mut().filter(|(_, text)| is_bundle_summary(text)) {
-        summary.insert_str(SUMMARY_TITLE.len(), &format!("\n\n{}", report.trim_end()));
-    }
-    files.push(("timings.json".into(), timings));
-    files
-}
-
-pub fn is_bundle_summary(text: &str) -> bool {
-    text.starts_with(SUMMARY_TITLE)
-}
-
-/// All that comes from the user's code stands inside fences, where it is only text.
-fn markdown(sections: &[Exhibit]) -> String {
-    let mut page = Page::default();
-    page.line(SUMMARY_TITLE);
-    for (title, listing) in sections {
-        let longest_run = listing.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest_run.max(2) + 1);
-        page.heading(format!("## {title}"));
-        page.heading(format!("{fence}text\n{}\n{fence}", listing.trim_end()));
-    }
-    page.0
-}
-
-fn commands(blame: &Blame) -> String {
-    let side = |name, side: &Side| format!("# {name}: {}\n{}\n", side.version, side.unit_command);
-    side("old", &blame.old) + &side("new", &blame.new)
-}
-
-fn body(found: Option<&Loop>) -> String {
-    match found {
-        Some(found) => found.body.iter().map(|line| format!("{}\n", line.text)).collect(),
-        None => "# This build has no such loop.\n".into(),
-    }
-}
-
-fn situation(blame: &Blame) -> Vec<String> {
-    let mut lines = vec![format!("Old: {}", blame.old.command), format!("New: {}", blame.new.command)];
+fn situation(document: &mut Document, blame: &Blame) {
     if let Some(Target { file, line, function, old, new, verdict, causes, .. }) = &blame.target {
         let (old, new, cpu) =
             (eii(old.as_ref()), eii(new.as_ref()), blame.cpu.as_deref().unwrap_or("the default CPU"));
-        lines.push(format!("Loop: {file}:{line} in {function}"));
-        lines.push(format!("  EII {old} → {new}, estimated for {cpu}: {}", outcome(*verdict)));
-        lines.extend(causes.iter().map(|cause| format!("  {}", cause.text)));
+        document.headline(format!("Loop: {file}:{line} in {function}"));
+        document.lines(1, [format!("EII {old} → {new}, estimated for {cpu}: {}", outcome(*verdict))]);
+        document.lines(1, causes.iter().map(|cause| &cause.text));
     }
-    lines.extend(blame.measure.as_ref().map(|measure| {
+    document.lines(0, blame.measure.as_ref().map(|measure| {
         match measure {
             Measure::Cost { ratio } => {
                 format!("The static model judged each trial. It makes the new loop {ratio:.2}× as costly.")
@@ -150,7 +39,7 @@ fn situation(blame: &Blame) -> Vec<String> {
             }
             Measure::Placement => {
                 "The loop has the same instructions, and now spans one more cache line. The static model sees \
-                 no cost in that,\nso what follows is what moved it. To learn whether that slows it, give --bench."
+                 no cost in that, so what follows is what moved it.\nTo learn whether that slows it, give --bench."
                     .into()
             }
             Measure::Code => {
@@ -160,7 +49,6 @@ fn situation(blame: &Blame) -> Vec<String> {
             }
         }
     }));
-    lines
 }
 
 pub fn conclusions(blame: &Blame) -> Vec<String> {
@@ -253,12 +141,25 @@ fn culprit(culprit: &Culprit, remedy: Option<&Remedy>, measure: Option<&Measure>
     lines
 }
 
-/// `is_brief` lets a diff stand for two long listings.
-fn exhibits(blame: &Blame, is_brief: bool) -> Vec<Exhibit> {
-    let mut exhibits = Vec::new();
+/// The evidence for the conclusions.
+pub fn exhibits(document: &mut Document, blame: &Blame) {
     if !blame.answer.crossings.is_empty() {
-        exhibits.push(("The stages, crossed".into(), crossings(&blame.answer.crossings).to_string()));
+        document.titled("The stages, crossed").table(crossings(&blame.answer.crossings));
     }
+    let most = document.extent.rows(LINES_SHOWN);
+    for (title, listing) in listings(blame, most) {
+        let lines: Vec<_> =
+            listing.lines().map(|line| shortened(line, document.extent.rows(LONGEST_LINE))).collect();
+        document.titled(title).code(lines[..most.min(lines.len())].join("\n"));
+        if lines.len() > most {
+            document.lines(1, [format!("… {} more lines, which --bundle keeps", lines.len() - most)]);
+        }
+    }
+}
+
+/// Each with its title. A diff stands for two that have more than `most_lines`.
+fn listings(blame: &Blame, most_lines: usize) -> Vec<(String, String)> {
+    let mut exhibits = Vec::new();
     let culprit = blame.answer.culprit.as_ref().filter(|culprit| culprit.runs > 0);
     if let Some(Culprit { name, run, runs, before, after, old_side_after, finding, .. }) = culprit {
         let side = if *finding == Finding::Missing { "old" } else { "new" };
@@ -268,7 +169,7 @@ fn exhibits(blame: &Blame, is_brief: bool) -> Vec<Exhibit> {
                 format!("The loop, which {pass} leaves alone in the {side} compiler"),
                 before.clone(),
             ));
-        } else if before.lines().count() > LINES_SHOWN && is_brief {
+        } else if before.lines().count() > most_lines {
             exhibits
                 .push((format!("What {pass} does to the loop, in the {side} compiler"), diff(before, after)));
         } else {
@@ -290,15 +191,10 @@ fn exhibits(blame: &Blame, is_brief: bool) -> Vec<Exhibit> {
 }
 
 fn crossings(crossings: &[Crossing]) -> Table {
-    let mut table = Table::new(&[
-        ("Front end", Left),
-        ("opt", Left),
-        ("Code generation", Left),
-        ("Share of the difference", Right),
-    ]);
-    for Crossing { frontend, opt, codegen, position } in crossings {
+    let row = |Crossing { frontend, opt, codegen, position }: &Crossing| {
         let share = position.map_or("?".into(), |position| format!("{}%", (position * 100.0).round() + 0.0));
-        table.row([frontend, opt, codegen, &share]);
-    }
-    table
+        [frontend, opt, codegen, &share].map(Cell::text).to_vec()
+    };
+    let [front, opt, back] = ["Front end", "opt", "Code generation"].map(Column::words);
+    Table::fixed([front, opt, back, Column::figures("Share of the difference")], crossings.iter().map(row))
 }

@@ -1,36 +1,34 @@
 //! The report of `passes trace`.
 
-use super::Page;
 use crate::passes::trace::{History, NO_SHAPE, Pass, Routine, Trace};
-use crate::report::table::Align::{Left, Right};
-use crate::report::table::Table;
+use crate::report::document::{Cell, Column, Document, Extent, Table};
 
 const FUNCTIONS_SHOWN: usize = 3;
 const ROUTINES_SHOWN: usize = 30;
 
 /// `top` limits each pass's rewrites.
-pub fn trace(trace: &Trace, top: usize) -> String {
-    let mut page = Page::default();
-    page.line(format!("{} on {}, with LLVM {}", trace.pipeline, trace.input, trace.llvm));
-    page.line(format!(
+pub fn trace(trace: &Trace, top: usize, extent: Extent) -> Document {
+    let mut document = Document::new("cyclediff passes trace", extent);
+    document.headline(format!("{} on {}, with LLVM {}", trace.pipeline, trace.input, trace.llvm));
+    document.line(format!(
         "{} instructions became {}, in {} of the passes' own processor time.",
         trace.instructions_before,
         trace.instructions_after,
         time(trace.seconds)
     ));
     match &trace.history {
-        Some(history) => self::history(&mut page, history),
+        Some(history) => self::history(&mut document, history),
         None => {
-            page.heading(passes(trace).to_string());
+            document.section().table(passes(trace));
             let all = trace.passes.iter().chain([&trace.managers]);
-            all.filter(|pass| pass.changes > 0).for_each(|pass| rewrites(&mut page, pass, top));
+            all.filter(|pass| pass.changes > 0).for_each(|pass| rewrites(&mut document, pass, top));
         }
     }
     if let Some(routines) = &trace.profile {
-        profile(&mut page, routines);
+        profile(&mut document, routines);
     }
-    page.notes(&trace.notes);
-    page.0
+    document.notes(&trace.notes);
+    document
 }
 
 fn time(seconds: f64) -> String {
@@ -38,79 +36,84 @@ fn time(seconds: f64) -> String {
 }
 
 fn passes(trace: &Trace) -> Table {
-    let mut table = Table::new(&[
-        ("Pass", Left),
-        ("Runs", Right),
-        ("Changed", Right),
-        ("Time", Right),
-        ("Share", Right),
-        ("Added", Right),
-        ("Removed", Right),
-        ("Most time on", Left),
-    ]);
-    for pass in &trace.passes {
+    let count = |count: u64| Cell::text(count.to_string());
+    let row = |pass: &Pass| {
         let functions = pass.functions.iter().take(FUNCTIONS_SHOWN);
         let functions: Vec<_> =
             functions.map(|function| format!("{} {}", function.name, time(function.seconds))).collect();
-        table.row([
-            pass.name.clone(),
-            pass.runs.to_string(),
-            pass.changed.to_string(),
-            time(pass.seconds),
-            format!("{:.1}%", pass.share * 100.0),
-            pass.added.to_string(),
-            pass.removed.to_string(),
-            functions.join(", "),
-        ]);
-    }
+        vec![
+            Cell::text(&pass.name),
+            count(pass.runs),
+            count(pass.changed),
+            Cell::figure(time(pass.seconds), pass.seconds),
+            Cell::share(pass.share),
+            count(pass.added),
+            count(pass.removed),
+            Cell::text(functions.join(", ")),
+        ]
+    };
+    let figures = ["Runs", "Changed", "Time", "Share", "Added", "Removed"].map(Column::figures);
+    let columns = [&[Column::names("Pass")][..], &figures, &[Column::words("Most time on")]].concat();
+    let mut table = Table::new(columns, trace.passes.iter().map(row));
     let Pass { name, added, removed, .. } = &trace.managers;
     if added + removed > 0 {
-        table.row([name, "", "", "", "", &added.to_string(), &removed.to_string()]);
+        table
+            .totals
+            .push([name, "", "", "", "", &added.to_string(), &removed.to_string()].map(Cell::text).into());
     }
     table
 }
 
-fn rewrites(page: &mut Page, pass: &Pass, top: usize) {
-    page.heading(format!("{}: changes {}", pass.name, pass.changes));
+fn rewrites(document: &mut Document, pass: &Pass, top: usize) {
+    document.titled(format!("{}: changes {}", pass.name, pass.changes));
     let (shapeless, shaped): (Vec<_>, Vec<_>) =
         pass.rewrites.iter().partition(|rewrite| rewrite.from == NO_SHAPE);
     let (shown, rest) = shaped.split_at(top.min(shaped.len()));
+    let mut lines = Vec::new();
     for rewrite in shown {
-        page.line(format!("{:>8}  {}  →  {}", rewrite.count, rewrite.from, rewrite.to));
+        lines.push(format!("{:>6}  {}  →  {}", rewrite.count, rewrite.from, rewrite.to));
         let example = &rewrite.example;
         let place = match (example.function.as_str(), example.line) {
             ("", _) => String::new(),
             (function, Some(line)) => format!(" in {function}, line {line}"),
             (function, None) => format!(" in {function}"),
         };
-        page.indented(12, format!("e.g.{place}: {}", example.text));
+        let text = format!("e.g.{place}: {}", example.text);
+        lines.extend(text.lines().map(|line| format!("{:10}{line}", "")));
     }
     if !rest.is_empty() {
         let count: u64 = rest.iter().map(|rewrite| rewrite.count).sum();
-        page.line(format!("{count:>8}  of other shapes ({}; --top shows more)", rest.len()));
+        lines.push(format!("{count:>6}  of other shapes ({}; --top shows more)", rest.len()));
     }
     for rewrite in shapeless {
-        page.line(format!("{:>8}  new instructions that fit no shape", rewrite.count));
+        lines.push(format!("{:>6}  new instructions that fit no shape", rewrite.count));
     }
+    document.code(lines.join("\n"));
 }
 
-fn profile(page: &mut Page, routines: &[Routine]) {
-    page.heading("The hottest routines of opt, sampled. A name in brackets is code without a symbol.");
-    let mut table = Table::new(&[("Time", Right), ("Share", Right), ("Routine", Left)]);
-    for routine in routines.iter().take(ROUTINES_SHOWN) {
-        table.row([&time(routine.seconds), &format!("{:.1}%", routine.share * 100.0), &routine.name]);
-    }
-    page.indented(2, table);
+fn profile(document: &mut Document, routines: &[Routine]) {
+    let row = |routine: &Routine| {
+        vec![
+            Cell::figure(time(routine.seconds), routine.seconds),
+            Cell::share(routine.share),
+            Cell::text(&routine.name),
+        ]
+    };
+    let columns = [Column::figures("Time"), Column::figures("Share"), Column::names("Routine")];
+    document
+        .titled("The hottest routines of opt, sampled")
+        .line("A name in brackets is code without a symbol.");
+    document.table(Table::new(columns, routines.iter().take(ROUTINES_SHOWN).map(row)));
 }
 
-fn history(page: &mut Page, history: &History) {
-    page.heading(format!("{} at the start", history.function));
-    page.line(&history.initial);
+fn history(document: &mut Document, history: &History) {
+    document.titled(format!("{} at the start", history.function));
+    document.code(&history.initial);
     for step in &history.steps {
-        page.heading(format!("After {}", step.pass));
-        page.line(&step.diff);
+        document.titled(format!("After {}", step.pass));
+        document.code(&step.diff);
     }
     if history.steps.is_empty() {
-        page.heading("No pass changed it.");
+        document.section().line("No pass changed it.");
     }
 }

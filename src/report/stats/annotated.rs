@@ -1,44 +1,43 @@
-//! A function's source and disassembly with counts, for a terminal.
+//! A function's source and disassembly with counts.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::text::details;
-use super::{basis, cycles, notes, share, title};
+use super::tallies::{self, cycles, share};
 use crate::profile::{Annotated, ListedEvents, ListedInstruction, Listing};
+use crate::report::document::{Cell, Column, Document, Extent, Table};
 use crate::report::format::{grouped, shortened};
-use crate::report::source::read_lines;
-use crate::report::table::Align::{Left, Right};
-use crate::report::table::{Table, printable};
+use crate::report::source::SourceFiles;
 
 const CALLEES_SHOWN: usize = 3;
 /// Source lines that did not run are shown this far around those that did.
 const CONTEXT_LINES: u32 = 2;
 const UNREADABLE: &str = "(the source cannot be read)";
 
-pub fn annotated(annotated: &Annotated, most: usize) -> String {
+pub fn annotated(annotated: &Annotated, extent: Extent) -> Document {
     let heading = &annotated.heading;
-    let mut out =
-        format!("{}\n{}\n{}", printable(&title(heading)), printable(&basis(heading)), notes(heading));
+    let mut document = Document::new(format!("cyclediff stats: {}", heading.counts_file), extent);
+    document.headline(tallies::title(heading)).line(tallies::basis(heading));
+    document.warnings(heading.notes.iter().map(|note| format!("Note: {note}")));
+    let mut sources = SourceFiles::default();
     for listing in &annotated.functions {
         let symbol =
             if listing.symbol == listing.name { String::new() } else { format!(" [{}]", listing.symbol) };
-        out += &format!("\n{}\n\n", printable(&format!("{}{symbol} in {}", listing.name, listing.object)));
-        out += &format!("{}{}\n{}", details(&listing.tally, most), source(listing), disassembly(listing));
+        document.titled(format!("{}{symbol} in {}", listing.name, listing.object));
+        tallies::totals(document.section(), &listing.tally);
+        source(&mut document, listing, &mut sources);
+        document.section().table(disassembly(listing));
     }
-    out
+    document
 }
 
-fn source(listing: &Listing) -> String {
+fn source(document: &mut Document, listing: &Listing, sources: &mut SourceFiles) {
     if listing.source.is_empty() {
-        return "\nThere are no source lines: they need the binary that ran, built with -g.\n".into();
+        document.section().line("There are no source lines: they need the binary that ran, built with -g.");
     }
-    let mut out = String::new();
     for lines in listing.source.chunk_by(|a, b| a.file == b.file) {
-        let columns =
-            [("Instructions", Right), ("Est. cycles", Right), ("Line", Right), (&*lines[0].file, Left)];
-        let mut table = Table::new(&columns);
-        let text = read_lines(Path::new(&*lines[0].file)).unwrap_or_default();
+        let mut rows = Vec::new();
+        let text = sources.lines(Path::new(&*lines[0].file));
         let around =
             |line: u32| line.saturating_sub(CONTEXT_LINES).max(1)..=line.saturating_add(CONTEXT_LINES);
         let mut last = None;
@@ -49,51 +48,49 @@ fn source(listing: &Listing) -> String {
                 continue;
             };
             if last.replace(number).is_some_and(|last| last + 1 != number) {
-                table.row(["", "", "…"]);
+                rows.push(["", "", "…"].map(Cell::text).to_vec());
             }
-            let counts = ran.map(|line| [grouped(line.instructions), cycles(line.estimated_cycles)]);
-            table.row(counts.unwrap_or_default().into_iter().chain([number.to_string(), text.into()]));
+            let counts = ran.map(|line| [Cell::count(line.instructions), cycles(line.estimated_cycles)]);
+            rows.push(
+                [counts.unwrap_or_default(), [Cell::text(number.to_string()), Cell::text(text)]].concat(),
+            );
         }
-        out += &format!("\n{table}");
+        let figures = ["Instructions", "Est. cycles", "Line"].map(Column::figures);
+        document
+            .section()
+            .table(Table::fixed([&figures[..], &[Column::words(&*lines[0].file)]].concat(), rows));
     }
-    out
 }
 
-fn disassembly(listing: &Listing) -> String {
-    let columns = [
-        ("Count", Right),
-        ("Address", Right),
-        ("Line", Left),
-        ("Loops", Left),
-        ("Instruction", Left),
-        ("", Left),
-    ];
-    let mut table = Table::new(&columns);
+fn disassembly(listing: &Listing) -> Table {
+    let mut rows = Vec::new();
     let mut end = None;
     for each in &listing.disassembly {
         if end.is_some_and(|end| end < each.address) {
-            table.row(["0", "…"]);
+            rows.push(["0", "…"].map(Cell::text).to_vec());
         }
         end = Some(each.address.wrapping_add(each.length.into()));
         let file = each.file.as_deref().and_then(|file| file.rsplit('/').next());
         let line = file.zip(each.line).map_or(String::new(), |(file, line)| format!("{file}:{line}"));
         let address = format!("{:x}", each.address);
-        table.row([
+        let texts = [
             grouped(each.count),
             address,
             line,
             "│".repeat(each.loop_depth),
             each.text.clone(),
             remark(each),
-        ]);
+        ];
+        rows.push(texts.map(Cell::text).to_vec());
     }
-    table.to_string()
+    let figures = ["Count", "Address"].map(Column::figures);
+    Table::fixed([&figures[..], &["Line", "Loops", "Instruction", ""].map(Column::words)].concat(), rows)
 }
 
 fn remark(instruction: &ListedInstruction) -> String {
     let taken = instruction
         .taken
-        .map(|taken| format!("taken {} ({})", grouped(taken), share(taken, instruction.count)));
+        .map(|taken| format!("taken {} ({})", grouped(taken), share(taken, instruction.count).text));
     let mut callees: Vec<_> = instruction.callees.iter().collect();
     callees.sort_by_key(|callee| std::cmp::Reverse(callee.calls));
     let more = (callees.len() > CALLEES_SHOWN).then(|| format!("and {} more", callees.len() - CALLEES_SHOWN));
@@ -105,7 +102,7 @@ fn remark(instruction: &ListedInstruction) -> String {
     let events = [("mispredicted", mispredictions), ("L1 misses", l1_misses), ("cache misses", cache_misses)];
     let events = events.into_iter().filter_map(|(what, count)| {
         let count = count.filter(|&count| count > instruction.count / 1000)?;
-        Some(format!("{what} {} ({})", grouped(count), share(count, instruction.count)))
+        Some(format!("{what} {} ({})", grouped(count), share(count, instruction.count).text))
     });
     taken.into_iter().chain(events).chain(calls).chain(more).collect::<Vec<_>>().join(" ")
 }

@@ -3,7 +3,7 @@
 //! It has no calls, because the format wants the cost inside each, which counts do not give.
 
 use crate::profile::{Summary, Tally};
-use crate::report::table::printable;
+use crate::report::format::printable;
 
 /// Callgrind's name for each event, and the statistic behind it.
 const EVENTS: [(&str, &str); 7] = [

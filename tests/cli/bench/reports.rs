@@ -33,7 +33,7 @@ fn the_page_plots_both_sides_and_every_layout() {
 fn markdown_keeps_names_as_text() {
     let markdown = run(folder(&[]).path(), "markdown");
     assert!(
-        markdown.contains(&format!("Old: `{NAME}`")) && markdown.contains("| over layouts |"),
+        markdown.contains(&format!("Old: `{NAME}`")) && markdown.contains("| `over layouts` |"),
         "{markdown}"
     );
 }

@@ -6,10 +6,11 @@ use crate::support::{Folder, stdout};
 fn a_long_comment_fits_and_counts_what_it_left_out() {
     let loops =
         |ii: u32| (1..=2000).map(|line| format!("function_{line} x.c:{line} {ii}")).collect::<Vec<_>>();
-    let comment = stdout(&mut Folder::with_builds(&loops(1), &loops(2)).run("old new --format markdown"));
+    let comment =
+        stdout(&mut Folder::with_builds(&loops(1), &loops(2)).run("old new --format markdown --all"));
     let shown = comment.matches("| `x.c:").count();
     assert!(comment.len() < 65_000 && shown > 500);
-    assert!(comment.contains(&format!("Left out to fit a comment: {} degraded.", 2000 - shown)));
+    assert!(comment.contains(&format!("Left out to fit a comment: {} lines.", 2000 - shown)));
 }
 
 #[test]
@@ -27,6 +28,6 @@ fn the_worst_copy_of_a_loop_stands_for_the_others() {
         &["f x.h:1 2", "g x.h:1 5", "h x.h:1 3", "i x.h:1 1"],
     );
     let comment = stdout(&mut folder.run("old new --format markdown"));
-    assert!(comment.contains("| `g` +2 | 1 | 5 |") && comment.contains("| `i` | 9 | 1 |"), "{comment}");
-    assert!(comment.contains("Degraded (3)") && !comment.contains("`f`") && !comment.contains("Left out"));
+    assert!(comment.contains("| `g +2` | 1 | 5 |") && comment.contains("| `i` | 9 | 1 |"), "{comment}");
+    assert!(comment.contains("… and 2 more") && !comment.contains("`f`") && !comment.contains("Left out"));
 }

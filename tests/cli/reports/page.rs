@@ -25,12 +25,12 @@ fn the_page_works_by_mouse() {
     assert_eq!(page.texts(FUNCTIONS), ["dot", "clear", "scale", "smooth", "limit", "scale"]);
 
     page.click("svg a[href='#loop-filter-c-13-0'] circle");
-    assert_eq!(page.texts(".detail li"), ["dependency bound rose from 4 to 9"]);
-    assert!(page.texts(".source")[0].contains("for (int i = 1; i < n; i++)"));
+    assert_eq!(page.texts(".detail .bullet"), ["dependency bound rose from 4 to 9"]);
+    assert!(page.texts(".annotated h4")[0].contains("for (int i = 1; i < n; i++)"));
     let marked = ["Loop Carried Dependency Bound(^) : 4", "Loop Carried Dependency Bound(^) : 9"];
     assert_eq!(page.texts(".annotated mark"), marked);
     let widths = page.eval(
-        "[...document.querySelectorAll('.bar.binds')].map((bar) => Math.round(parseFloat(bar.style.width)))",
+        "[...document.querySelectorAll('.bars > :nth-child(2) .bar')].map((bar) => Math.round(parseFloat(bar.style.width)))",
     );
     assert_eq!(widths, json!([44, 100]));
     page.click("#loop-filter-c-13-0 td:nth-child(2)");
@@ -49,12 +49,12 @@ fn the_page_works_by_mouse() {
 #[test]
 fn the_page_works_by_keyboard() {
     let Some((mut page, _folder)) = example() else { return };
-    ["Tab", "s", "Tab", "d"].iter().for_each(|key| page.press(key));
+    ["Tab", "Tab", "s", "Tab", "d"].iter().for_each(|key| page.press(key));
     assert_eq!(page.texts(FUNCTIONS), ["limit", "smooth", "scale"]);
     ["Tab", "Tab", "Enter"].iter().for_each(|key| page.press(key));
     assert_eq!(page.texts(FUNCTIONS), ["limit", "scale", "smooth"]);
     ["Tab"; 6].iter().chain(&["Enter"]).for_each(|key| page.press(key));
-    assert_eq!(page.texts(".detail li"), ["disqualified: Loop contains a call"]);
+    assert_eq!(page.texts(".detail .bullet"), ["disqualified: Loop contains a call"]);
     assert_eq!(page.eval("location.hash"), "#loop-filter-c-19-0");
     page.press("Escape");
     assert!(page.texts(".detail").is_empty());
@@ -82,14 +82,14 @@ fn a_link_reaches_any_row_and_names_stay_text() {
     assert_eq!(page.eval("document.activeElement.closest('tr').sectionRowIndex"), 100);
     page.visit(&format!("file://{}#loop--b--c-1-0", folder.path("page.html").display()));
     assert_eq!(page.texts(".detail h3")[0], name);
-    assert!(page.texts(".source")[0].ends_with("// </script><!-- <img src=x>"));
+    assert!(page.texts(".annotated h4")[0].ends_with("// </script><!-- <img src=x>"));
     assert_eq!(page.eval("document.images.length"), 0);
 }
 
 #[test]
 fn back_closes_a_loop_and_keeps_the_filter_and_the_order() {
     let Some((mut page, _folder)) = example() else { return };
-    ["Tab", "s", "c"].iter().for_each(|key| page.press(key));
+    ["Tab", "Tab", "s", "c"].iter().for_each(|key| page.press(key));
     page.click("th:nth-child(6) button");
     let listed = page.texts(FUNCTIONS);
     page.click("tr[id] td:nth-child(2)");
@@ -147,8 +147,8 @@ fn copies_unfold_and_code_fits_a_narrow_window_even_against_a_baseline() {
             json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": false}),
         );
         page.click("tr[id] a");
-        assert!(page.texts(".source").iter().any(|line| line.ends_with("s += a[i];")));
-        let with_code = [".old", ".new"].map(|side| page.texts(&format!("{side}:not(.absent)")).len());
+        assert!(page.texts(".annotated h4").iter().any(|line| line.ends_with("s += a[i];")));
+        let with_code = [".old", ".new"].map(|side| page.texts(side).len());
         assert_eq!(with_code.iter().filter(|&&count| count > 0).count(), sides);
         let widest = "Math.max(...[...document.querySelectorAll('td, .annotated > *')].map((each) => each.getBoundingClientRect().right))";
         assert!(page.eval(widest).as_f64() <= Some(390.0));

@@ -74,7 +74,7 @@ fn the_page_opens_on_the_answer_and_names_stay_text() {
         stats(&counts).args(runs).args(["--format", "html", "-o"]).arg(&page).assert().success();
         let Some(mut browser) = Browser::open(&page) else { return };
         assert!(browser.texts("h1")[0].contains(answer));
-        assert!(browser.texts("td").iter().any(|cell| cell == "<b>known"));
+        assert!(browser.texts("td").iter().any(|cell| cell.ends_with("(<b>known)")));
         assert_eq!(browser.eval("document.querySelectorAll('b').length"), 0);
     }
 }

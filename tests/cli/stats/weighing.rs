@@ -196,7 +196,10 @@ fn the_page_has_the_loops_that_ran_and_plots_those_of_one_side() {
     assert!(browser.texts("figure title").iter().any(|tooltip| tooltip.starts_with(&place)));
     browser.click("tr[id] a");
     assert!(
-        browser.texts(".detail li").iter().any(|remark| remark.contains("100,000 trips in 100,000 entries"))
+        browser
+            .texts(".detail .bullet")
+            .iter()
+            .any(|remark| remark.contains("100,000 trips in 100,000 entries"))
     );
 }
 

@@ -5,16 +5,34 @@ use std::sync::LazyLock;
 use regex::Regex;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::{Instruction, Line};
-use crate::loops::BodyLine;
+use crate::loops::{BodyLine, Usage};
 
 /// A diff takes time with the square of its length. Longer runs are set side by side as they come.
 const LONGEST_DIFFED: usize = 2000;
 
-/// Instructions that are alike, with the first.
-struct Copies<'a> {
+/// An instruction, with those that are like it.
+pub struct Copies<'a> {
     shape: String,
-    all: Vec<&'a BodyLine>,
+    pub all: Vec<&'a BodyLine>,
+}
+
+/// An old and a new instruction that stand side by side.
+pub struct Aligned<'a> {
+    pub sides: [Option<Copies<'a>>; 2],
+    /// They differ in no more than registers and addresses.
+    pub is_same: bool,
+}
+
+impl Copies<'_> {
+    /// That of all together.
+    pub fn usage(&self) -> Option<Usage> {
+        self.all.iter().filter_map(|each| each.usage).reduce(|a, b| Usage {
+            count: a.count.saturating_add(b.count),
+            cycles: a.cycles + b.cycles,
+            mispredictions: a.mispredictions + b.mispredictions,
+            l1_misses: a.l1_misses + b.l1_misses,
+        })
+    }
 }
 
 /// The text without what the register allocator and the linker chose. A vector register keeps its width.
@@ -40,7 +58,7 @@ fn copies<'a>(code: &[&'a BodyLine], folds: bool) -> Vec<Copies<'a>> {
     let mut places = std::collections::HashMap::new();
     for &each in code {
         let shape = shape(each);
-        let key = (shape.clone(), each.off_path, each.is_spill, each.binds);
+        let key = (shape.clone(), each.off_path && each.usage.is_none(), each.is_spill, each.binds);
         match *places.entry(key).or_insert(found.len()) {
             at if at < found.len() && folds => found[at].all.push(each),
             _ => found.push(Copies { shape, all: vec![each] }),
@@ -49,7 +67,7 @@ fn copies<'a>(code: &[&'a BodyLine], folds: bool) -> Vec<Copies<'a>> {
     found
 }
 
-pub fn side_by_side(code: &[Vec<&BodyLine>; 2], folds_copies: [bool; 2]) -> Vec<Line> {
+pub fn align<'a>(code: &[Vec<&'a BodyLine>; 2], folds_copies: [bool; 2]) -> Vec<Aligned<'a>> {
     let sides = [0, 1].map(|side| copies(&code[side], folds_copies[side]));
     let [old, new] = sides.each_ref().map(|side| side.iter().map(|each| &each.shape).collect::<Vec<_>>());
     let runs = match old.len() + new.len() {
@@ -58,25 +76,17 @@ pub fn side_by_side(code: &[Vec<&BodyLine>; 2], folds_copies: [bool; 2]) -> Vec<
         }
         _ => vec![(DiffTag::Replace, 0..old.len(), 0..new.len())],
     };
-    let mut lines = Vec::new();
+    let [mut olds, mut news] = sides.map(Vec::into_iter);
+    let mut aligned = Vec::new();
     for (tag, old, new) in runs {
         for step in 0..old.len().max(new.len()) {
-            let [old, new] =
-                [(0, &old), (1, &new)].map(|(side, run)| run.clone().nth(step).map(|at| &sides[side][at]));
-            let is_same = tag == DiffTag::Equal
-                && old.map(|each| each.all[0].is_spill) == new.map(|each| each.all[0].is_spill);
-            lines.push(Line::Code(old.map(shown), new.map(shown), is_same));
+            let sides = [(step < old.len()).then(|| olds.next()), (step < new.len()).then(|| news.next())]
+                .map(Option::flatten);
+            let [old, new] = sides.each_ref().map(|side| side.as_ref().map(|each| each.all[0].is_spill));
+            aligned.push(Aligned { is_same: tag == DiffTag::Equal && old == new, sides });
         }
     }
-    lines
-}
-
-fn shown(copies: &Copies) -> Instruction {
-    let first = copies.all[0];
-    let marks = [(first.binds, '*'), (first.is_spill, 's'), (first.off_path, '~')];
-    let marks = marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).collect();
-    let times = if copies.all.len() > 1 { format!(" ×{}", copies.all.len()) } else { String::new() };
-    Instruction(marks, format!("{}{times}", first.text))
+    aligned
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-// Sorts, filters and pages each table. Only a page of rows is laid out, so long tables stay quick.
+// Sorts, filters, pages and opens the rows of each table. Only a page of rows is laid out, so long tables stay quick.
 // The filter and the order are kept in the browser's history, so Back and Forward restore them.
 "use strict";
 const tables = [...document.querySelectorAll(".table")].map((root, number) => {
@@ -9,7 +9,9 @@ const tables = [...document.querySelectorAll(".table")].map((root, number) => {
   const rows = [...body.rows];
   const byId = new Map(rows.map((row) => [row.id, row]));
   const points = [...document.querySelectorAll("svg [data-rows]")].filter((point) => byId.has(point.dataset.rows.split(" ", 1)[0]));
-  // A script may hang a row of details on any row, and it then follows that row about.
+  const packs = [...root.querySelectorAll("script")];
+  const opening = new Map(rows.filter((row) => row.querySelector("a")).map((row, rank) => [row, rank]));
+  // The details of an open row follow it about.
   const details = new Map();
   const unfolded = new Set();
   let ordered = rows;
@@ -39,6 +41,7 @@ const tables = [...document.querySelectorAll(".table")].map((root, number) => {
   function decorate(row) {
     row.hidden = false;
     [...row.cells].forEach((cell, at) => (cell.dataset.label = headers[at].textContent));
+    row.querySelector("a")?.setAttribute("aria-expanded", details.has(row));
     row.querySelector(".copies")?.remove();
     if (!row.copies) return;
     const button = Object.assign(document.createElement("button"), { className: "copies" });
@@ -78,7 +81,7 @@ const tables = [...document.querySelectorAll(".table")].map((root, number) => {
     const header = headers[order.column];
     const isNumber = header.classList.contains("right");
     header.setAttribute("aria-sort", order.descending ? "descending" : "ascending");
-    const key = (cell) => (isNumber ? Number(cell.dataset.value) : cell.textContent);
+    const key = (cell) => (isNumber ? Number(cell.dataset.value ?? (cell.textContent || NaN)) : cell.textContent);
     const keys = new Map(rows.map((row) => [row, key(row.cells[order.column])]));
     const compare = isNumber ? (a, b) => (a > b) - (a < b) : new Intl.Collator("en", { numeric: true }).compare;
     // Rows without a number go last, whichever way the rest run.
@@ -114,6 +117,60 @@ const tables = [...document.querySelectorAll(".table")].map((root, number) => {
     show();
   }
 
+  // The report's writer escaped all the text in this markup.
+  async function markupOf(row) {
+    const size = Number(packs[0].dataset.rows);
+    const pack = packs[Math.floor(opening.get(row) / size)];
+    const bytes = () => Uint8Array.from(atob(pack.textContent), (letter) => letter.charCodeAt(0));
+    pack.unpacked ??= new Response(new Response(bytes()).body.pipeThrough(new DecompressionStream("gzip"))).text();
+    return (await pack.unpacked).split("\n")[opening.get(row) % size];
+  }
+
+  async function open(row) {
+    if (details.has(row) || !opening.has(row)) return;
+    const holder = Object.assign(document.createElement("tr"), { className: "detail" });
+    const cell = Object.assign(holder.insertCell(), { colSpan: row.cells.length, ariaBusy: true });
+    details.set(row, holder);
+    row.after(holder);
+    row.querySelector("a").ariaExpanded = true;
+    cell.innerHTML = await markupOf(row);
+    cell.ariaBusy = null;
+  }
+
+  function close(row) {
+    row.querySelector("a").ariaExpanded = false;
+    details.get(row).remove();
+    details.delete(row);
+  }
+
+  // Opening a row is a step in the history, so Back closes it and leaves the table as it was.
+  function toggle(event) {
+    const row = event.target.closest("tr");
+    const isSelecting = event.type === "click" && !getSelection().isCollapsed;
+    if (!opening.has(row) || event.ctrlKey || event.metaKey || isSelecting || event.target.matches(".copies")) return;
+    event.preventDefault();
+    if (details.has(row)) {
+      close(row);
+      history.replaceState(history.state, "", location.pathname);
+    } else {
+      open(row);
+      history.pushState(history.state, "", `#${row.id}`);
+    }
+  }
+
+  // Leaves only the row of this id open, and says whether the table has it.
+  function follow(id) {
+    const row = id && byId.get(id);
+    [...details.keys()].filter((other) => other !== row).forEach(close);
+    if (!row) return false;
+    reveal(row);
+    open(row).then(() => row.scrollIntoView());
+    row.querySelector("a")?.focus();
+    return true;
+  }
+
+  body.addEventListener("click", toggle);
+  body.addEventListener("keydown", (event) => event.key === " " && toggle(event));
   headers.forEach((header, column) =>
     header.addEventListener("click", () => {
       order = { column, descending: order?.column === column ? !order.descending : header.classList.contains("right") };
@@ -139,6 +196,27 @@ const tables = [...document.querySelectorAll(".table")].map((root, number) => {
   });
   addEventListener("popstate", restore);
   addEventListener("pageshow", restore);
+  root.querySelectorAll("tfoot tr").forEach(decorate);
   restore();
-  return { rows, body, details, reveal, points };
+  return { rows, details, follow };
+});
+
+function followLink() {
+  const id = location.hash.slice(1);
+  document.querySelector(".warning.link")?.remove();
+  if (tables.filter((table) => table.follow(id)).length || !id || document.getElementById(id)) return;
+  const textContent = `This report has no loop ${location.hash}.`;
+  document.querySelector("h1").after(Object.assign(document.createElement("p"), { className: "warning link", textContent }));
+}
+
+addEventListener("hashchange", followLink);
+addEventListener("pageshow", followLink);
+// A link to where the page already is raises no event.
+for (const link of document.querySelectorAll("svg a, h1 a")) {
+  link.addEventListener("click", () => link.getAttribute("href") === location.hash && followLink());
+}
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || event.target.matches("input") || !tables.some((table) => table.details.size)) return;
+  history.replaceState(history.state, "", location.pathname);
+  followLink();
 });
