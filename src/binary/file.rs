@@ -1,16 +1,17 @@
 //! Files on disk: what kind they are, and the objects that they hold.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use elsa::sync::FrozenVec;
-use object::{FileKind, Object as _, ObjectSection, ObjectSymbol, elf};
+use object::FileKind;
 use rayon::prelude::*;
 
 use super::archive::{self, Content, Member};
 use super::functions::Naming;
-use super::{Elf, LE, Object, display_name, text};
+use super::loader::{Input, Refusal};
+use super::{Object, display_name, elf, text};
 use crate::isa::Architecture;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,18 +48,32 @@ pub fn is_binary(head: &[u8]) -> bool {
 /// The architecture of the ELF file at `path`, if it is one that we read.
 pub fn architecture_of(path: &Path) -> Option<Architecture> {
     let file = File::open(path).ok().filter(|file| kind(file.bytes()) == Some(Kind::Elf))?;
-    architecture(&file.name, file.bytes()).ok()
+    Some(elf::target(file.bytes()).ok()?.architecture)
 }
 
 pub(super) type Bytes = Box<dyn AsRef<[u8]> + Send + Sync>;
 
 /// Keeps the bytes that turn up during reading, so that they can be borrowed like the file's own.
 #[derive(Default)]
-pub(super) struct Store(FrozenVec<Bytes>);
+pub(super) struct Store {
+    bytes: FrozenVec<Bytes>,
+    paths: FrozenVec<PathBuf>,
+}
 
 impl Store {
     pub fn keep(&self, bytes: Bytes) -> &[u8] {
-        self.0.push_get(bytes).as_ref()
+        self.bytes.push_get(bytes).as_ref()
+    }
+
+    pub fn hold<'a>(&'a self, bytes: Cow<'a, [u8]>) -> &'a [u8] {
+        match bytes {
+            Cow::Borrowed(bytes) => bytes,
+            Cow::Owned(bytes) => self.keep(Box::new(bytes)),
+        }
+    }
+
+    pub fn keep_path(&self, path: PathBuf) -> &Path {
+        self.paths.push_get(path)
     }
 }
 
@@ -78,7 +93,8 @@ pub struct File {
     name: String,
     path: Option<PathBuf>,
     bytes: Bytes,
-    thin_members: Store,
+    /// The members of a thin archive, and debug files.
+    store: Store,
     naming: Naming,
 }
 
@@ -90,7 +106,7 @@ impl File {
     }
 
     pub fn from_bytes(name: &str, bytes: Bytes) -> File {
-        File { name: name.into(), path: None, bytes, thin_members: Store::default(), naming: display_name }
+        File { name: name.into(), path: None, bytes, store: Store::default(), naming: display_name }
     }
 
     /// Leaves the names of functions as their symbols. Demangling is most of the cost of reading a large
@@ -106,13 +122,13 @@ impl File {
 
     /// Whether this is another file's debug information, such as `prog.debug` or `x.dwo`.
     pub fn is_debug_only(&self) -> bool {
-        Elf::parse(self.bytes()).is_ok_and(|elf| is_debug_only(&elf))
+        is_debug_only(self.bytes())
     }
 
     /// The file itself, or the compiled members of an archive. Each error names its object.
     pub fn objects(&self) -> Vec<Result<Object<'_>>> {
         if kind(self.bytes()) != Some(Kind::Archive) {
-            return vec![read(self.name.clone(), self.path.as_deref(), self.bytes(), self.naming)];
+            return vec![self.read(self.name.clone(), self.path.as_deref(), self.bytes())];
         }
         archive::members(self.bytes())
             .into_par_iter()
@@ -130,9 +146,32 @@ impl File {
     fn member<'a>(&'a self, member: &Member<'a>) -> Result<Option<Object<'a>>> {
         let Located { name, path, bytes } = self.locate(member)?;
         let is_object_by_name = name.trim_end_matches(')').ends_with(".o");
-        (is_binary(bytes) || is_object_by_name)
-            .then(|| read(name, path.as_deref(), bytes, self.naming))
-            .transpose()
+        (is_binary(bytes) || is_object_by_name).then(|| self.read(name, path, bytes)).transpose()
+    }
+
+    fn read<'a>(&'a self, name: String, path: Option<&'a Path>, bytes: &'a [u8]) -> Result<Object<'a>> {
+        const USE_ELF: &str = "only ELF is supported, so build for a Linux target";
+        let input = Input { bytes, path, store: &self.store };
+        let (format, loaded) = match kind(bytes) {
+            _ if is_debug_only(bytes) => {
+                bail!("{name}: this holds debug information but no code; give the file that it belongs to")
+            }
+            Some(Kind::Elf) => ("ELF file", elf::load(input)),
+            Some(Kind::Bitcode) => bail!("{name}: {}", Refusal::of_bytecode("LLVM bitcode")),
+            Some(Kind::MachO) => bail!("{name}: this is a Mach-O file; {USE_ELF}"),
+            Some(Kind::Windows) => bail!("{name}: this is a Windows PE/COFF file; {USE_ELF}"),
+            Some(Kind::WebAssembly) => bail!("{name}: this is WebAssembly; {USE_ELF}"),
+            Some(Kind::Archive) => {
+                bail!("{name}: this is an archive inside an archive; extract it with `ar x`")
+            }
+            None if bytes.is_empty() => bail!("{name}: the file is empty; build or copy it again"),
+            None => bail!("{name}: this is not an ELF object, whatever its name; build or copy it again"),
+        };
+        match loaded {
+            Ok(loaded) => Ok(Object::new(name, loaded, self.naming)),
+            Err(error) if error.is::<Refusal>() => bail!("{name}: {error}"),
+            Err(error) => Err(damaged(&name, format, error)),
+        }
     }
 
     fn locate<'a>(&'a self, member: &Member<'a>) -> Result<Located<'a>> {
@@ -140,7 +179,7 @@ impl File {
         let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let outside = folder.join(&*text(member.name));
         let open = |name: &str| {
-            map(&outside).map(|bytes| self.thin_members.keep(bytes)).map_err(|error| {
+            map(&outside).map(|bytes| self.store.keep(bytes)).map_err(|error| {
                 anyhow!(
                     "{name}: cannot read {}: {error}; a thin archive needs its objects",
                     outside.display()
@@ -148,13 +187,13 @@ impl File {
             })
         };
         let (path, bytes) = match member.content {
-            Content::Here(bytes) => (self.path.clone(), bytes),
-            Content::Elsewhere => (Some(outside.clone()), open(&name)?),
+            Content::Here(bytes) => (self.path.as_deref(), bytes),
+            Content::Elsewhere => (Some(self.store.keep_path(outside.clone())), open(&name)?),
             Content::Nested(offset) => {
                 let nested = archive::member_at(open(&name)?, offset);
                 let (own_name, bytes) = nested.map_err(|error| damaged(&name, "archive", error))?;
                 name = format!("{}({}({}))", self.name, text(member.name), text(own_name));
-                (Some(outside.clone()), bytes)
+                (Some(self.store.keep_path(outside.clone())), bytes)
             }
         };
         Ok(Located { name, path, bytes })
@@ -164,7 +203,7 @@ impl File {
 /// A member of an archive, and the file in which it lies.
 struct Located<'a> {
     name: String,
-    path: Option<PathBuf>,
+    path: Option<&'a Path>,
     bytes: &'a [u8],
 }
 
@@ -172,71 +211,6 @@ fn damaged(name: &str, what: &str, error: anyhow::Error) -> anyhow::Error {
     anyhow!("{name}: the {what} is truncated or corrupt ({error:#}); build or copy it again")
 }
 
-const LINK_FIRST: &str = "give the linked program, or compile without -flto";
-
-fn read<'a>(name: String, path: Option<&Path>, bytes: &'a [u8], naming: Naming) -> Result<Object<'a>> {
-    const USE_ELF: &str = "only ELF is supported, so build for a Linux target";
-    match kind(bytes) {
-        Some(Kind::Elf) => {}
-        Some(Kind::Bitcode) => bail!("{name}: this is LLVM bitcode for LTO, not machine code; {LINK_FIRST}"),
-        Some(Kind::MachO) => bail!("{name}: this is a Mach-O file; {USE_ELF}"),
-        Some(Kind::Windows) => bail!("{name}: this is a Windows PE/COFF file; {USE_ELF}"),
-        Some(Kind::WebAssembly) => bail!("{name}: this is WebAssembly; {USE_ELF}"),
-        Some(Kind::Archive) => bail!("{name}: this is an archive inside an archive; extract it with `ar x`"),
-        None if bytes.is_empty() => bail!("{name}: the file is empty; build or copy it again"),
-        None => bail!("{name}: this is not an ELF object, whatever its name; build or copy it again"),
-    }
-    let architecture = architecture(&name, bytes)?;
-    let elf = Elf::parse(bytes).map_err(|error| damaged(&name, "ELF file", error.into()))?;
-    if elf.elf_header().e_type.get(LE) == elf::ET_CORE {
-        bail!("{name}: this is a core dump; give the program itself");
-    }
-    if elf.symbols().any(|symbol| symbol.name_bytes() == Ok(b"__gnu_lto_slim")) {
-        bail!("{name}: this is GCC's bytecode for LTO, not machine code; {LINK_FIRST}");
-    }
-    if is_debug_only(&elf) {
-        bail!("{name}: this holds debug information but no code; give the file that it belongs to");
-    }
-    Object::read(name.clone(), path.map(Arc::from), architecture, elf, naming)
-        .map_err(|error| damaged(&name, "ELF file", error))
-}
-
-fn architecture(name: &str, bytes: &[u8]) -> Result<Architecture> {
-    let Some(&[_, _, _, _, class, order, .., first, second]) = bytes.first_chunk::<20>() else {
-        return Err(damaged(name, "ELF file", anyhow!("its header is cut short")));
-    };
-    let (machine, traits) = match (class, order) {
-        (2, 1) => (u16::from_le_bytes([first, second]), ""),
-        (1, 1) => (u16::from_le_bytes([first, second]), "32-bit "),
-        (1 | 2, 2) => (u16::from_be_bytes([first, second]), "big-endian "),
-        _ => return Err(damaged(name, "ELF file", anyhow!("its header has no valid class"))),
-    };
-    let machine = match elf::Machine(machine) {
-        elf::EM_X86_64 if traits.is_empty() => return Ok(Architecture::X86_64),
-        elf::EM_AARCH64 if traits.is_empty() => return Ok(Architecture::AArch64),
-        elf::EM_X86_64 => "x86-64",
-        elf::EM_AARCH64 => "AArch64",
-        elf::EM_386 => "x86",
-        elf::EM_ARM => "Arm",
-        elf::EM_RISCV => "RISC-V",
-        elf::EM_PPC | elf::EM_PPC64 => "PowerPC",
-        elf::EM_MIPS => "MIPS",
-        elf::EM_S390 => "IBM Z",
-        elf::EM_LOONGARCH => "LoongArch",
-        elf::EM_TI_C6000 => bail!("{name}: this is a TI C6000 object; give the assembly listing (cl6x -k)"),
-        _ => &format!("ELF machine {machine}"),
-    };
-    bail!("{name}: the architecture, {traits}{machine}, is not supported; build for x86-64 or AArch64")
-}
-
-fn is_debug_only(elf: &Elf) -> bool {
-    let code: Vec<_> = elf
-        .sections()
-        .filter(|section| section.elf_section_header().sh_flags.get(LE).contains(elf::SHF_EXECINSTR))
-        .filter(|section| section.size() > 0)
-        .collect();
-    if code.is_empty() {
-        return elf.section_by_name(".debug_info.dwo").is_some() && elf.section_by_name(".text").is_none();
-    }
-    code.iter().all(|section| section.file_range().is_none())
+fn is_debug_only(bytes: &[u8]) -> bool {
+    kind(bytes) == Some(Kind::Elf) && elf::is_debug_only(bytes)
 }

@@ -3,14 +3,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use object::{Object as _, ObjectKind, ObjectSymbol, elf};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::image::Image;
-use super::layout::Layout;
-use super::{Elf, cold, last_from, text, unwind};
-use crate::isa::Isa;
+use super::image::{Content, Image};
+use super::loader::Loaded;
+use super::{cold, last_from};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function {
@@ -29,29 +27,32 @@ pub struct Function {
 pub type Naming = fn(&str) -> String;
 
 /// A place where a function, or a part of one, starts.
-struct Start<'a> {
-    address: u64,
+pub struct Start<'a> {
+    pub address: u64,
     /// Zero if unknown.
-    size: u64,
+    pub size: u64,
     /// Empty if the start comes from the unwind tables.
-    symbol: Cow<'a, str>,
+    pub symbol: Cow<'a, str>,
     /// Counts the source files in the symbol table, which tells static functions of one name apart.
-    file: usize,
+    pub file: usize,
     /// Among symbols for one address, the lowest names the function.
-    rank: u8,
+    pub rank: u8,
 }
 
-/// `symbols` is the file with the fullest symbol table: `elf` itself or its debug file.
-pub fn find(
-    elf: &Elf,
-    symbols: &Elf,
-    layout: &Layout,
-    image: &Image,
-    isa: &dyn Isa,
-    naming: Naming,
-) -> Vec<Function> {
-    let mut starts = symbol_starts(symbols, layout);
-    let unwound = unwind::ranges(elf, image);
+impl Start<'_> {
+    /// Prefers a symbol that is marked as a function, then one that a user may write, then a public one.
+    pub fn rank(name: &[u8], is_typed: bool, is_local: bool, is_weak: bool) -> u8 {
+        let is_reserved = name.starts_with(b"_") && !name.starts_with(b"_Z") && !name.starts_with(b"_R");
+        let demerits = [!is_typed, is_reserved, is_local, is_weak];
+        demerits.into_iter().fold(0, |rank, demerit| 2 * rank + u8::from(demerit))
+    }
+}
+
+/// Uses up the symbols of `loaded`.
+pub fn find(loaded: &mut Loaded, naming: Naming) -> Vec<Function> {
+    loaded.data_marks.sort_by_key(|&(address, is_data)| (address, !is_data));
+    let mut starts = std::mem::take(&mut loaded.symbols);
+    let Loaded { image, unwound, data_marks, .. } = &*loaded;
     starts.extend(unwound.iter().filter(|range| !range.is_empty()).map(|range| Start {
         address: range.start,
         size: range.end - range.start,
@@ -59,8 +60,8 @@ pub fn find(
         file: 0,
         rank: u8::MAX,
     }));
-    starts.retain(|start| image.code_at(start.address).is_some_and(|section| !section.is_plt()));
-    if elf.kind() == ObjectKind::Relocatable {
+    starts.retain(|start| image.code_at(start.address).is_some());
+    if !loaded.linked {
         add_bare_sections(&mut starts, image);
     }
     starts.sort_by(|a, b| {
@@ -69,11 +70,10 @@ pub fn find(
     });
 
     let parts = parts(&starts, image);
-    let data = data_in_code(symbols, layout);
-    let mut ranges: Vec<_> = parts.iter().map(|(_, range)| without(range, &data)).collect();
+    let mut ranges: Vec<_> = parts.iter().map(|(_, range)| without(range, data_marks)).collect();
     let position = |address| parts.binary_search_by_key(&address, |(start, _)| start.address).ok();
     let is_unnamed = |address| position(address).is_some_and(|at| parts[at].0.symbol.is_empty());
-    let unnamed = cold::parts(&unwound, image, isa, is_unnamed);
+    let unnamed = cold::parts(unwound, image, loaded.target.architecture.isa(), is_unnamed);
     let unnamed = unnamed.into_iter().filter_map(|(cold, owner)| position(cold).zip(position(owner)));
     for (cold, owner) in cold_parts(&starts, &parts).into_iter().chain(unnamed) {
         let moved = std::mem::take(&mut ranges[cold]);
@@ -89,39 +89,11 @@ pub fn find(
         .collect()
 }
 
-fn symbol_starts<'a>(elf: &Elf<'a>, layout: &Layout) -> Vec<Start<'a>> {
-    let mut starts = Vec::new();
-    let mut file = 0;
-    for symbol in elf.symbols().chain(elf.dynamic_symbols()) {
-        let kind = symbol.elf_symbol().st_type();
-        file += usize::from(kind == elf::STT_FILE);
-        // Assembly often leaves out `.type`. Its local labels are not functions.
-        let is_function = matches!(kind, elf::STT_FUNC | elf::STT_GNU_IFUNC)
-            || kind == elf::STT_NOTYPE && (symbol.is_global() || symbol.size() > 0);
-        if is_function
-            && symbol.section_index().is_some()
-            && let Ok(name) = symbol.name_bytes()
-        {
-            let is_reserved = name.starts_with(b"_") && !name.starts_with(b"_Z") && !name.starts_with(b"_R");
-            let demerits = [kind != elf::STT_FUNC, is_reserved, symbol.is_local(), symbol.is_weak()];
-            let rank = demerits.into_iter().fold(0, |rank, demerit| 2 * rank + u8::from(demerit));
-            starts.push(Start {
-                address: layout.symbol(&symbol),
-                size: symbol.size(),
-                symbol: text(name),
-                file,
-                rank,
-            });
-        }
-    }
-    starts
-}
-
 /// Makes a function of each code section that has none, as in a bare snippet of assembly.
 fn add_bare_sections<'a>(starts: &mut Vec<Start<'a>>, image: &Image) {
     let taken: rustc_hash::FxHashSet<_> =
         starts.iter().filter_map(|start| Some(image.code_at(start.address)?.address)).collect();
-    let bare = image.sections.iter().filter(|section| section.is_code && !taken.contains(&section.address));
+    let bare = image.holding(Content::Code).filter(|section| !taken.contains(&section.address));
     starts.extend(bare.map(|section| Start {
         address: section.address,
         size: 0,
@@ -176,21 +148,6 @@ fn cold_parts(starts: &[Start], parts: &[(&Start, Range<u64>)]) -> Vec<(usize, u
         owner_name(&parts[position].0.symbol).is_none().then_some(position)
     };
     parts.iter().enumerate().filter_map(|(position, (start, _))| Some((position, owner(start)?))).collect()
-}
-
-/// AArch64's mapping symbols: from each address on, whether the bytes are data (`$d`) or code (`$x`).
-fn data_in_code(elf: &Elf, layout: &Layout) -> Vec<(u64, bool)> {
-    let mut marks: Vec<_> = (elf.symbols())
-        .filter(|symbol| symbol.is_local() && symbol.elf_symbol().st_type() == elf::STT_NOTYPE)
-        .filter_map(|symbol| match symbol.name_bytes().ok()? {
-            [b'$', kind @ (b'd' | b'x')] | [b'$', kind @ (b'd' | b'x'), b'.', ..] => {
-                Some((layout.symbol(&symbol), *kind == b'd'))
-            }
-            _ => None,
-        })
-        .collect();
-    marks.sort_by_key(|&(address, is_data)| (address, !is_data));
-    marks
 }
 
 /// The pieces of a function's range that are not data. Its first instruction is code in any case.

@@ -4,36 +4,35 @@
 //! gaps, so that no address can be taken for part of a neighbour: first the undefined symbols,
 //! then code, data, a global offset table (GOT) with a slot for every symbol, and zeroed data.
 
-use anyhow::{Context, Result};
-use object::read::elf::{ElfSymbol64, SectionHeader};
-use object::{LittleEndian, Object as _, ObjectKind, ObjectSymbol, SymbolSection, elf};
+use anyhow::{Context, Result, ensure};
+use object::{Object as _, ObjectKind, ObjectSection, ObjectSymbol, SectionKind, SymbolSection};
 
-use super::{Elf, LE};
+use super::Parsed;
+use super::image::{Content, Section};
 
 const FIRST_ADDRESS: u64 = 1 << 20;
-/// The room for undefined symbols, and for the gaps between sections. Together they take half
-/// the reach of an AArch64 call.
-const SPARE_ROOM: u64 = 1 << 25;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Layout {
     /// By section index. Empty for a linked file.
     sections: Vec<u64>,
     /// By symbol index. Empty for a linked file.
     pub symbols: Vec<u64>,
     pub got: u64,
+    pointer_bytes: usize,
 }
 
 impl Layout {
-    pub fn new(elf: &Elf) -> Result<Layout> {
-        if elf.kind() != ObjectKind::Relocatable {
+    /// `reach` is how far a call can go. The undefined symbols and the gaps take half of it together.
+    pub fn new(file: &Parsed, reach: u64, is_loaded: fn(&object::Section) -> bool) -> Result<Layout> {
+        if file.kind() != ObjectKind::Relocatable {
             return Ok(Layout::default());
         }
-        let headers = elf.elf_section_table();
         let mut layout = Layout {
-            sections: vec![0; headers.len()],
-            symbols: vec![0; elf.elf_symbol_table().len()],
+            sections: vec![0; file.sections().last().map_or(0, |last| last.index().0) + 1],
+            symbols: vec![0; file.symbols().last().map_or(0, |last| last.index().0) + 1],
             got: 0,
+            pointer_bytes: if file.is_64() { 8 } else { 4 },
         };
         let mut next = FIRST_ADDRESS;
         let mut place = |size: u64, alignment: u64| -> Result<u64> {
@@ -42,25 +41,26 @@ impl Layout {
             next = end.context("a section or symbol is impossibly large")? + 1;
             Ok(start)
         };
+        let spacing_for =
+            |count: usize, most: u64| (reach / 4 / (count as u64).next_power_of_two()).clamp(64, most);
 
-        let spacing = spacing_for(elf.symbols().filter(ObjectSymbol::is_undefined).count(), 1 << 20);
-        for symbol in elf.symbols().filter(ObjectSymbol::is_undefined) {
+        let spacing = spacing_for(file.symbols().filter(ObjectSymbol::is_undefined).count(), 1 << 20);
+        for symbol in file.symbols().filter(ObjectSymbol::is_undefined) {
             layout.symbols[symbol.index().0] = place(spacing - 1, spacing)?;
         }
-        let spacing = spacing_for(headers.len(), 4096);
-        let mut loaded: Vec<_> =
-            headers.enumerate().filter(|(_, header)| header.sh_flags(LE).contains(elf::SHF_ALLOC)).collect();
-        loaded.sort_by_key(|(_, header)| !header.sh_flags(LE).contains(elf::SHF_EXECINSTR));
+        let spacing = spacing_for(layout.sections.len(), 4096);
+        let mut loaded: Vec<_> = file.sections().filter(is_loaded).collect();
+        loaded.sort_by_key(|section| section.kind() != SectionKind::Text);
         let (zeroed, filled): (Vec<_>, Vec<_>) =
-            loaded.into_iter().partition(|(_, header)| header.sh_type(LE) == elf::SHT_NOBITS);
-        for (index, header) in filled {
-            layout.sections[index.0] = place(header.sh_size(LE), spacing)?;
+            loaded.into_iter().partition(|section| section.kind().is_bss());
+        for section in filled {
+            layout.sections[section.index().0] = place(section.size(), spacing)?;
         }
-        layout.got = place(8 * layout.symbols.len() as u64, spacing)?;
-        for (index, header) in zeroed {
-            layout.sections[index.0] = place(header.sh_size(LE), spacing)?;
+        layout.got = place((layout.pointer_bytes * layout.symbols.len()) as u64, spacing)?;
+        for section in zeroed {
+            layout.sections[section.index().0] = place(section.size(), spacing)?;
         }
-        for symbol in elf.symbols().filter(|symbol| !symbol.is_undefined()) {
+        for symbol in file.symbols().filter(|symbol| !symbol.is_undefined()) {
             layout.symbols[symbol.index().0] = match symbol.section() {
                 SymbolSection::Section(index) => layout.section(index.0, 0).wrapping_add(symbol.address()),
                 SymbolSection::Absolute => symbol.address(),
@@ -75,12 +75,39 @@ impl Layout {
         self.sections.get(index).copied().unwrap_or(stated)
     }
 
-    pub fn symbol(&self, symbol: &ElfSymbol64<LittleEndian>) -> u64 {
+    pub fn symbol(&self, symbol: &object::Symbol) -> u64 {
         self.symbols.get(symbol.index().0).copied().unwrap_or(symbol.address())
+    }
+
+    pub fn undefined<'a>(&self, file: &Parsed<'a>) -> impl Iterator<Item = (u64, &'a [u8])> {
+        let undefined = file.symbols().filter(ObjectSymbol::is_undefined);
+        undefined.filter_map(|symbol| Some((self.symbol(&symbol), symbol.name_bytes().ok()?)))
+    }
+
+    /// The address of a symbol's slot in the GOT.
+    pub fn slot(&self, symbol: usize) -> u64 {
+        self.got + (self.pointer_bytes * symbol) as u64
+    }
+
+    pub fn got_section(&self) -> Section<'static> {
+        let slot = |address: &u64| address.to_le_bytes().into_iter().take(self.pointer_bytes);
+        Section {
+            name: ".got".into(),
+            address: self.got,
+            bytes: self.symbols.iter().flat_map(slot).collect(),
+            alignment: 8,
+            content: Content::Slots,
+        }
     }
 }
 
-/// The widest spacing, a power of two up to `most`, at which `count` things fit the spare room.
-fn spacing_for(count: usize, most: u64) -> u64 {
-    (SPARE_ROOM / (count as u64).next_power_of_two()).clamp(64, most)
+/// Sections that shared their bytes could make a small file take any amount of memory.
+pub fn ensure_apart(file: &Parsed, file_bytes: usize) -> Result<()> {
+    let mut total = 0;
+    for section in file.sections() {
+        let name = || format!("section {}", super::text(section.name_bytes().unwrap_or_default()));
+        total += section.data().with_context(name)?.len();
+        ensure!(total <= file_bytes, "its sections overlap");
+    }
+    Ok(())
 }

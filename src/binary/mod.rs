@@ -1,20 +1,24 @@
-//! ELF objects: their functions, bytes and inline stacks.
+//! Compiled code: its functions, bytes and inline stacks.
 //!
-//! Whatever the kind of file, the rest of the program sees a linked image: an unlinked object is
-//! given addresses and has its relocations applied, to code, tables and debug information alike.
+//! Each file format has a loader, which fills one neutral `Object`. Whatever the kind of file, the rest of
+//! the program sees a linked image: an unlinked object is given addresses and has its relocations applied,
+//! to code, tables and debug information alike.
 
+mod aarch64;
 mod archive;
 mod cold;
 mod debug;
+mod dwarf;
+mod elf;
 mod file;
 mod functions;
 mod image;
-mod imports;
 mod layout;
+mod loader;
 mod names;
 mod object;
+mod patch;
 mod producer;
-mod relocate;
 mod unwind;
 
 pub use self::object::Object;
@@ -24,9 +28,8 @@ pub use functions::Function;
 pub use names::{base_name, display_name, never_returns};
 pub use producer::Producer;
 
-/// Every supported architecture is 64-bit and little-endian.
-type Elf<'a> = ::object::read::elf::ElfFile64<'a, ::object::LittleEndian>;
-const LE: ::object::LittleEndian = ::object::LittleEndian;
+/// A file of any format, with its headers read.
+type Parsed<'a> = ::object::File<'a>;
 
 fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     String::from_utf8_lossy(bytes)

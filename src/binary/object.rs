@@ -1,76 +1,37 @@
-//! One ELF object, seen as linked.
-
-use std::path::Path;
-use std::sync::Arc;
+//! One object of any format, seen as linked.
 
 use anyhow::{Result, anyhow};
-use object::{Object as _, ObjectKind};
 use rustc_hash::FxHashMap;
 
-use super::debug::{self, DebugInfo};
-use super::file::{Bytes, Store};
+use super::file::Store;
 use super::functions::{self, Function, Naming};
-use super::image::Image;
-use super::layout::Layout;
-use super::{Elf, Producer, imports};
-use crate::isa::Architecture;
+use super::image::{Content, Image};
+use super::loader::{DebugOpener, Loaded};
+use super::{DebugInfo, Producer, patch};
+use crate::isa::Target;
 
 pub struct Object<'a> {
     /// The file's path; `lib.a(x.o)` for a member of an archive.
     pub name: String,
-    pub architecture: Architecture,
+    pub target: Target,
     /// An executable or a shared library. If not, its addresses are our own invention.
     pub linked: bool,
     /// Sorted by entry address.
     pub functions: Vec<Function>,
     index: functions::Index,
     imports: FxHashMap<u64, String>,
-    pub(super) path: Option<Arc<Path>>,
-    pub(super) elf: Elf<'a>,
-    pub(super) image: Image<'a>,
-    pub(super) debug_file: Option<(Arc<Path>, Bytes)>,
-    pub(super) store: Store,
+    image: Image<'a>,
+    producer: Producer,
+    debug: Box<dyn DebugOpener + 'a>,
+    store: Store,
 }
 
 impl<'a> Object<'a> {
-    pub(super) fn read(
-        name: String,
-        path: Option<Arc<Path>>,
-        architecture: Architecture,
-        elf: Elf<'a>,
-        naming: Naming,
-    ) -> Result<Object<'a>> {
-        let layout = Layout::new(&elf)?;
-        let mut image = Image::new(&elf, &layout)?;
-        let dynamic = imports::dynamic_relocations(&elf)?;
-        image.apply_relative(&dynamic);
-
-        let linked = elf.kind() != ObjectKind::Relocatable;
-        let debug_file = debug::separate_file(&elf, path.as_deref());
-        let fuller_symbols = (debug_file.as_ref())
-            .and_then(|(_, bytes)| Elf::parse((**bytes).as_ref()).ok())
-            .filter(|other| linked && other.elf_symbol_table().len() > elf.elf_symbol_table().len());
-        let functions = functions::find(
-            &elf,
-            fuller_symbols.as_ref().unwrap_or(&elf),
-            &layout,
-            &image,
-            architecture.isa(),
-            naming,
-        );
-        Ok(Object {
-            name,
-            architecture,
-            linked,
-            index: functions::Index::new(&functions),
-            functions,
-            imports: imports::names(&elf, &layout, &image, &dynamic),
-            path,
-            elf,
-            image,
-            debug_file,
-            store: Store::default(),
-        })
+    pub(super) fn new(name: String, mut loaded: Loaded<'a>, naming: Naming) -> Object<'a> {
+        let functions = functions::find(&mut loaded, naming);
+        let Loaded { target, linked, image, imports, producer, debug, .. } = loaded;
+        let (index, store) = (functions::Index::new(&functions), Store::default());
+        Object { name, target, linked, functions, index, imports, image, producer, debug, store }
     }
 
     /// The code or constant data from `address` to the end of its section.
@@ -94,8 +55,8 @@ impl<'a> Object<'a> {
 
     /// What a slot of the GOT holds.
     pub fn pointer_at(&self, slot: u64) -> Option<u64> {
-        self.image.section_at(slot).filter(|section| section.name == ".got")?;
-        Some(u64::from_le_bytes(*self.bytes_at(slot)?.first_chunk()?))
+        self.image.section_at(slot).filter(|section| section.content == Content::Slots)?;
+        Some(patch::stored(self.bytes_at(slot)?.get(..self.target.pointer_bytes.into())?, 0))
     }
 
     /// The address is final modulo this power of two, however the code is linked and loaded.
@@ -116,13 +77,14 @@ impl<'a> Object<'a> {
 
     /// The compiler of most of the code, by the debug information or else by `.comment`.
     pub fn producer(&self, debug: Option<&DebugInfo>) -> Producer {
-        debug.and_then(DebugInfo::producer).unwrap_or_else(|| Producer::from_comment(&self.elf))
+        debug.and_then(DebugInfo::producer).unwrap_or_else(|| self.producer.clone())
     }
 
     /// `None` if there is none. Ask once and share the result: it reads each unit on first use.
     pub fn debug_info(&self) -> Result<Option<DebugInfo<'_>>> {
-        DebugInfo::new(self).map_err(|error| {
+        let source = self.debug.open(&self.image, &self.store).map_err(|error| {
             anyhow!("{}: the debug information is corrupt ({error:#}); build or copy it again", self.name)
-        })
+        })?;
+        Ok(source.map(|source| DebugInfo { object: self, source }))
     }
 }

@@ -1,9 +1,5 @@
 //! Which compiler made an object, and with which options.
 
-use object::{Object as _, ObjectSection};
-
-use super::{Elf, text};
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Producer {
     /// Such as `gcc 12.2.0`.
@@ -40,10 +36,9 @@ impl Producer {
         Producer { compiler, options: options.map(String::from).collect() }
     }
 
-    pub(super) fn from_comment(elf: &Elf) -> Producer {
-        let comment = elf.section_by_name(".comment").and_then(|section| section.data().ok());
-        let all =
-            comment.unwrap_or_default().split(|byte| *byte == 0).map(|line| Producer::parse(&text(line)));
+    /// Reads a list of such lines, each ended by a zero.
+    pub(super) fn from_comment(comment: &[u8]) -> Producer {
+        let all = comment.split(|byte| *byte == 0).map(|line| Producer::parse(&super::text(line)));
         // The C library's start-up files come first, and bring a GCC into every program.
         all.filter(|producer| producer.compiler.is_some())
             .max_by_key(|producer| producer.compiler.as_ref().is_some_and(|name| !name.starts_with("gcc")))

@@ -12,6 +12,7 @@ use super::kernel::{Emitted, Kernel, STORES};
 use super::subject::decode;
 use crate::cpu::file::{Draft, Parameter};
 use crate::cpu::{Model, Trip};
+use crate::isa::x86::SYSTEM_V;
 
 const LOOPS: usize = 400;
 const OPERATIONS: u32 = 8;
@@ -36,7 +37,8 @@ impl Timings {
             self.0.iter().map(|(kernel, cycles)| (decode(&kernel.body().0, 0), *cycles)).collect();
         let error = |model: &Model| -> f64 {
             let errors = loops.iter().map(|(code, cycles)| {
-                let trip = Trip { instructions: &Vec::from_iter(code), forwards: &[], placed: true };
+                let trip =
+                    Trip { instructions: &Vec::from_iter(code), forwards: &[], abi: &SYSTEM_V, placed: true };
                 (model.cost(&trip).cycles / cycles - 1.0).abs()
             });
             errors.sum()

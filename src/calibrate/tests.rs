@@ -4,6 +4,7 @@ use super::kernel::Kernel;
 use super::*;
 use crate::cpu::Trip;
 use crate::isa::Architecture;
+use crate::isa::x86::SYSTEM_V;
 
 /// Skylake, but wider, with a slower multiplier, a second shuffle port and no erratum.
 const INVENTED: &str = r#"
@@ -25,7 +26,14 @@ impl Clock for Invented {
         let time = |kernel: &Kernel| {
             let (body, offset, units) = kernel.body();
             let code = subject::decode(&body, offset as u64);
-            self.0.cost(&Trip { instructions: &Vec::from_iter(&code), forwards: &[], placed: true }).cycles
+            self.0
+                .cost(&Trip {
+                    instructions: &Vec::from_iter(&code),
+                    forwards: &[],
+                    abi: &SYSTEM_V,
+                    placed: true,
+                })
+                .cycles
                 / units
         };
         Ok(kernels.iter().map(time).collect())

@@ -9,7 +9,7 @@
 use super::file::Parameter;
 use super::price::Priced;
 use super::{Forward, Model};
-use crate::isa::{Access, Assignment, Flow, Instruction, Operand, Place, Reg, RegSet, Value};
+use crate::isa::{Abi, Access, Assignment, Flow, Instruction, Operand, Place, Reg, RegSet, Value};
 
 /// Keeps the time linear. A search that is cut short still gives a true lower bound.
 const MOST_PASSES: usize = 64;
@@ -50,8 +50,8 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn of(model: &Model, code: &[Priced], forwards: &[Forward]) -> Graph {
-        let mut edges = register_edges(model, code);
+    pub fn of(model: &Model, code: &[Priced], forwards: &[Forward], abi: &Abi) -> Graph {
+        let mut edges = register_edges(model, code, abi);
         edges.extend(forwards.iter().map(|forward| memory_edge(model, code, forward)));
         edges.sort_by_key(|edge| edge.to);
         let nodes = 2 * code.len();
@@ -105,18 +105,13 @@ fn describe(cycles: f64, cycle: &[Edge], nodes: usize, edges: &[Edge]) -> Chain 
 struct Writers([Option<(usize, u32)>; Reg::COUNT]);
 
 impl Writers {
-    fn record(&mut self, model: &Model, code: &[Priced], at: usize, trips: u32) {
+    fn record(&mut self, abi: &Abi, code: &[Priced], at: usize, trips: u32) {
         let instruction = code[at].instruction;
         // A callee may be spelled out: then the trip goes on elsewhere than after the call.
         let returns_at_once =
             || code.get(at + 1).is_none_or(|next| next.instruction.address == instruction.end());
         if instruction.is_call() && returns_at_once() {
-            model
-                .architecture
-                .isa()
-                .caller_saved()
-                .iter()
-                .for_each(|register| self.0[register.index()] = None);
+            abi.caller_saved.iter().for_each(|register| self.0[register.index()] = None);
         }
         // A return undoes what its call did to the stack pointer, and neither waits for the other.
         if !instruction.is_call() && instruction.flow != Flow::Return {
@@ -128,10 +123,10 @@ impl Writers {
     }
 }
 
-fn register_edges(model: &Model, code: &[Priced]) -> Vec<Edge> {
+fn register_edges(model: &Model, code: &[Priced], abi: &Abi) -> Vec<Edge> {
     let mut writers = Writers([None; Reg::COUNT]);
     for at in 0..code.len() {
-        writers.record(model, code, at, 1);
+        writers.record(abi, code, at, 1);
     }
     let mut edges = Vec::with_capacity(2 * code.len());
     for (at, each) in code.iter().enumerate() {
@@ -156,7 +151,7 @@ fn register_edges(model: &Model, code: &[Priced]) -> Vec<Edge> {
             let latency = model.core(Parameter::AddressUpdateLatency);
             inputs.iter().for_each(|register| depend(register, 2 * at + 1, latency, Carries::Data));
         }
-        writers.record(model, code, at, 0);
+        writers.record(abi, code, at, 0);
     }
     edges
 }

@@ -31,7 +31,7 @@ pub use price::access_form;
 pub use routines::routine;
 
 pub use crate::isa::Forward;
-use crate::isa::{Instruction, Reg};
+use crate::isa::{Abi, Instruction, Reg};
 use crate::loops::{Bound, BoundKind};
 use price::{Gap, Priced};
 
@@ -42,6 +42,7 @@ pub struct Trip<'a> {
     /// does not start at its end.
     pub instructions: &'a [&'a Instruction],
     pub forwards: &'a [Forward],
+    pub abi: &'a Abi,
     /// Whether the addresses are final, modulo 64.
     pub placed: bool,
 }
@@ -128,7 +129,7 @@ impl Model {
     /// The cycles of a trip in the steady state.
     pub fn cost(&self, trip: &Trip) -> Cost {
         let code = price::all(self, trip.instructions);
-        let graph = dependency::Graph::of(self, &code, trip.forwards);
+        let graph = dependency::Graph::of(self, &code, trip.forwards, trip.abi);
         let chain = &graph.chain;
         let name = if chain.through_memory { "dependency chain through memory" } else { "dependency chain" };
         let mut limits = vec![

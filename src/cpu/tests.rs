@@ -7,6 +7,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use super::host::Identity;
 use super::*;
+use crate::isa::x86::SYSTEM_V;
 use crate::isa::x86::{X86, samples};
 use crate::isa::{Architecture, Isa};
 
@@ -44,7 +45,12 @@ fn bounds_match_playing_the_trips_and_trying_every_set_of_ports() {
         let program: Vec<_> =
             (0..length).map(|_| [3, 8, 8, 8].map(|end| random.random_range(0..end))).collect();
         let code: Vec<_> = program.iter().copied().map(toy_instruction).collect();
-        let cost = model.cost(&Trip { instructions: &Vec::from_iter(&code), forwards: &[], placed: false });
+        let cost = model.cost(&Trip {
+            instructions: &Vec::from_iter(&code),
+            forwards: &[],
+            abi: &SYSTEM_V,
+            placed: false,
+        });
         let bound =
             |kind| cost.bounds.iter().find(|bound| bound.kind == kind).map_or(0.0, |bound| bound.cycles);
 

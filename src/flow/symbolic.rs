@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::linear::{Linear, Symbol};
 use super::{Forest, Graph};
 use crate::isa::{
-    ARGUMENTS, Access, Class, Condition, Flow, Instruction, Isa, Operand, Place, Reg, RegSet, Value,
+    ARGUMENTS, Abi, Access, Class, Condition, Flow, Instruction, Isa, Operand, Place, Reg, RegSet, Value,
 };
 
 /// Memory cells remembered at once. Forgetting one only makes its value unknown.
@@ -58,6 +58,7 @@ pub struct Entry {
 
 pub struct Evaluator {
     isa: &'static dyn Isa,
+    abi: &'static Abi,
     values: Vec<Linear>,
     rounded: FxHashMap<Rounding, Id>,
     roundings: FxHashMap<Symbol, Rounding>,
@@ -72,10 +73,10 @@ pub struct Observed {
 }
 
 impl Evaluator {
-    pub fn new(isa: &'static dyn Isa) -> Evaluator {
+    pub fn new(isa: &'static dyn Isa, abi: &'static Abi) -> Evaluator {
         // Symbol 0 is reserved. The next ones are the registers' first values.
         let values = (0..=Reg::COUNT as Symbol).map(Linear::symbol).collect();
-        Evaluator { isa, values, rounded: FxHashMap::default(), roundings: FxHashMap::default() }
+        Evaluator { isa, abi, values, rounded: FxHashMap::default(), roundings: FxHashMap::default() }
     }
 
     /// The entry into a loop of which nothing else is known.
@@ -131,7 +132,7 @@ impl Evaluator {
 
     /// The arguments that a call would have here, where they are constant.
     pub(super) fn arguments(&self, state: &State) -> [Option<i64>; ARGUMENTS] {
-        self.isa.arguments().map(|register| self.register(state, register).as_constant())
+        self.abi.arguments.map(|register| self.register(state, register).as_constant())
     }
 
     /// Whether an address is an offset from where the stack pointer was on entry, or now is.
@@ -207,7 +208,7 @@ impl Evaluator {
     }
 
     fn writes(&self, instruction: &Instruction) -> RegSet {
-        if instruction.is_call() { self.isa.caller_saved() } else { instruction.writes }
+        if instruction.is_call() { self.abi.caller_saved } else { instruction.writes }
     }
 
     /// Keeps only the stack cells that no instruction of `body` stores to.

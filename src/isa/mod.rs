@@ -4,11 +4,13 @@ pub mod aarch64;
 mod instruction;
 mod kinds;
 mod register;
+mod target;
 pub mod x86;
 
 pub use instruction::*;
 pub use kinds::FloatOperation;
 pub use register::{Reg, RegSet};
+pub use target::{ARGUMENTS, Abi, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Architecture {
@@ -16,18 +18,11 @@ pub enum Architecture {
     AArch64,
 }
 
-/// As many arguments as the usual library routines have.
-pub const ARGUMENTS: usize = 4;
-
 /// What the analyses need from an architecture. `bytes` start at `address` and may run on past
 /// the instruction.
 pub trait Isa: Sync {
     fn name(&self) -> &'static str;
     fn stack_pointer(&self) -> Reg;
-    /// The registers that a call may overwrite under the platform's calling convention.
-    fn caller_saved(&self) -> RegSet;
-    /// The registers of the first integer arguments of a call.
-    fn arguments(&self) -> [Reg; ARGUMENTS];
     /// The registers that hold vectors and floating-point values.
     fn vector_registers(&self) -> RegSet;
     fn flags(&self) -> RegSet;

@@ -24,6 +24,10 @@ impl RegSet {
         RegSet((1 << end) - (1 << first))
     }
 
+    pub const fn without(self, other: RegSet) -> RegSet {
+        RegSet(self.0 & !other.0)
+    }
+
     pub fn insert(&mut self, register: Reg) {
         self.0 |= 1 << register.0;
     }
@@ -69,6 +73,6 @@ impl std::ops::BitAnd for RegSet {
 impl std::ops::Sub for RegSet {
     type Output = RegSet;
     fn sub(self, other: RegSet) -> RegSet {
-        RegSet(self.0 & !other.0)
+        self.without(other)
     }
 }

@@ -61,7 +61,7 @@ pub fn read(reader: &Reader, function: &Function) -> Option<Found> {
         analysis = Analysis::new(reader, function, analysis.graph, &stacks, &outlines);
     }
     analysis.digest = digest::of(analysis.graph.instructions.iter(), &function.ranges);
-    let mut evaluator = Evaluator::new(reader.isa);
+    let mut evaluator = Evaluator::new(reader.isa, reader.object.target.abi);
     analysis.entries = evaluator.entries(&analysis.graph, &analysis.forest);
     let costs = trip::cost_all(&analysis, &mut evaluator);
     let places = family::places(&analysis, &costs);

@@ -112,7 +112,7 @@ impl Job<'_> {
         }
         let read = |object: Result<Object>| {
             let object = object?;
-            let architecture = object.architecture;
+            let architecture = object.target.architecture;
             let select = || (architecture, Model::select(self.options.cpu.as_deref(), architecture));
             Ok(match self.model.get_or_init(select) {
                 (first, Ok(model)) if *first == architecture => {

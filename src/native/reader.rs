@@ -69,11 +69,10 @@ pub struct Found {
 impl Reading {
     pub fn empty(object: &Object) -> Reading {
         let (producer, flushes_denormals, functions, warnings) = Default::default();
-        let Object { architecture, linked, .. } = *object;
         Reading {
             name: object.name.clone(),
-            architecture,
-            linked,
+            architecture: object.target.architecture,
+            linked: object.linked,
             producer,
             flushes_denormals,
             functions,
@@ -94,7 +93,7 @@ impl<'a> Reader<'a> {
             Err(error) => (None, vec![format!("{error:#}")]),
         };
         let callees = object.functions.iter().map(|_| OnceLock::new()).collect();
-        let isa = object.architecture.isa().with_vector_bytes(model.vector_bytes());
+        let isa = object.target.architecture.isa().with_vector_bytes(model.vector_bytes());
         Reader { object, isa, model, options, debug, texts, callees, by_name: OnceLock::new(), warnings }
     }
 

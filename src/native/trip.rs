@@ -13,7 +13,7 @@ use super::memory::{self, Traffic};
 use super::sites::SiteId;
 use crate::cpu::{self, Cost, Model};
 use crate::flow::{Evaluator, Motion, Paths, Piece, Step};
-use crate::isa::{Architecture, Flow, Instruction};
+use crate::isa::{Flow, Instruction, Target};
 use crate::loops::{Bound, BoundKind, Leeway, LeewayKind};
 
 /// With more paths than this, only the extremes are priced.
@@ -102,10 +102,11 @@ impl Trip<'_> {
 }
 
 /// The cost of one trip along `path`, where nothing is known of the code around the loop.
-pub fn price(path: &[&Instruction], architecture: Architecture, model: &Model, placed: bool) -> Cost {
+pub fn price(path: &[&Instruction], target: Target, model: &Model, placed: bool) -> Cost {
     let pieces: Vec<Piece> = path.iter().map(|&each| Piece::Instruction(each)).collect();
-    let motion = Motion::along(&pieces, &Evaluator::unknown_entry(), &mut Evaluator::new(architecture.isa()));
-    model.cost(&cpu::Trip { instructions: path, forwards: &motion.forwards, placed })
+    let mut evaluator = Evaluator::new(target.architecture.isa(), target.abi);
+    let motion = Motion::along(&pieces, &Evaluator::unknown_entry(), &mut evaluator);
+    model.cost(&cpu::Trip { instructions: path, forwards: &motion.forwards, placed, abi: target.abi })
 }
 
 /// For each loop of the forest.
@@ -270,6 +271,7 @@ impl<'a> Pricer<'a, '_, '_> {
         trip.code = trip.pieces.iter().filter_map(Piece::instruction).collect();
         trip.motion = Motion::along(&trip.pieces, &self.analysis.entries[self.index], evaluator);
         trip.cost = self.analysis.reader.model.cost(&cpu::Trip {
+            abi: self.analysis.reader.object.target.abi,
             instructions: &trip.code,
             forwards: &trip.motion.forwards,
             // The front end catches up while an inner loop runs.

@@ -146,7 +146,7 @@ impl PricedTrip {
         if path.steps.iter().any(|step| matches!(step, Step::Inner(_))) || path.repeating == 0.0 {
             return PricedTrip { cycles: overlapped, placement_cycles: 0.0, limit: None };
         }
-        let steady = native::price(&trip, Run::ARCHITECTURE, model, true);
+        let steady = native::price(&trip, Run::TARGET, model, true);
         let last = overlapped.min(steady.cycles_anywhere);
         PricedTrip {
             cycles: path.repeating * steady.cycles + (1.0 - path.repeating) * last,

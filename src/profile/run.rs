@@ -12,8 +12,9 @@ use super::simulated::Simulated;
 use super::statistics::Executed;
 use crate::cpu::Model;
 use crate::flow::Forest;
+use crate::isa::x86::SYSTEM_V;
 use crate::isa::x86::{WorkFactory, work};
-use crate::isa::{Architecture, Instruction};
+use crate::isa::{Architecture, Instruction, Target};
 
 /// Stands for an object's code that no symbol or unwind table covers.
 pub(super) const NO_FUNCTION: &str = "(unknown)";
@@ -76,6 +77,7 @@ pub struct Block {
 impl Run {
     /// The only one that can be counted.
     pub const ARCHITECTURE: Architecture = Architecture::X86_64;
+    pub const TARGET: Target = Target { architecture: Run::ARCHITECTURE, abi: &SYSTEM_V, pointer_bytes: 8 };
 
     /// The sum of all processes, or the one with this ID.
     pub fn read(path: &Path, pid: Option<u32>) -> Result<Run> {

@@ -18,6 +18,7 @@ use exarmo_aarch64::{BranchKind, Cond, Mnemonic, Operand as RawOperand, decode_w
 
 use super::{Class, Condition, Flow, Instruction, Isa, Reg, RegSet};
 use operation::Operation;
+pub use registers::AAPCS64;
 
 /// An instruction as exarmo decodes it.
 type Raw = exarmo_aarch64::Instruction;
@@ -48,14 +49,6 @@ impl Isa for AArch64 {
 
     fn stack_pointer(&self) -> Reg {
         registers::SP
-    }
-
-    fn caller_saved(&self) -> RegSet {
-        registers::caller_saved()
-    }
-
-    fn arguments(&self) -> [Reg; super::ARGUMENTS] {
-        [0, 1, 2, 3].map(Reg)
     }
 
     fn vector_registers(&self) -> RegSet {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use exarmo_aarch64::Reg as RawReg;
 
-use crate::isa::{Reg, RegSet};
+use crate::isa::{Abi, Reg, RegSet};
 
 pub const LINK: Reg = Reg(30);
 pub const SP: Reg = Reg(31);
@@ -58,10 +58,14 @@ pub fn whole(register: RawReg) -> Option<Reg> {
     Some(Reg(first + register.num()))
 }
 
-/// Under AAPCS64: all but `x19` to `x29`, `sp` and `v8` to `v15`.
-pub fn caller_saved() -> RegSet {
-    (0..=FLAGS.0).filter(|number| !matches!(number, 19..=29 | 31 | 40..=47)).map(Reg).collect()
-}
+/// A call keeps `x19` to `x29`, `sp` and `v8` to `v15`.
+pub const AAPCS64: Abi = Abi {
+    caller_saved: RegSet::range(0, FLAGS.0 + 1)
+        .without(RegSet::range(19, LINK.0))
+        .without(RegSet::range(SP.0, SP.0 + 1))
+        .without(RegSet::range(FIRST_VECTOR + 8, FIRST_VECTOR + 16)),
+    arguments: [Reg(0), Reg(1), Reg(2), Reg(3)],
+};
 
 pub fn vectors() -> RegSet {
     (FIRST_VECTOR..FLAGS.0).map(Reg).collect()

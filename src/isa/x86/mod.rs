@@ -15,7 +15,7 @@ use iced_x86::{
 };
 
 use super::{Class, Condition, Flow, Instruction, Isa, Reg, RegSet};
-pub use registers::FLAGS;
+pub use registers::{FLAGS, SYSTEM_V};
 pub use work::{Accesses, Flops, Precision, Work, WorkFactory, work};
 
 /// An instruction as iced-x86 decodes it.
@@ -30,14 +30,6 @@ impl Isa for X86 {
 
     fn stack_pointer(&self) -> Reg {
         registers::RSP
-    }
-
-    fn caller_saved(&self) -> RegSet {
-        registers::caller_saved()
-    }
-
-    fn arguments(&self) -> [Reg; super::ARGUMENTS] {
-        registers::ARGUMENTS
     }
 
     fn vector_registers(&self) -> RegSet {

@@ -5,13 +5,11 @@ use std::sync::LazyLock;
 
 use iced_x86::{Register, RflagsBits};
 
-use crate::isa::{Reg, RegSet};
+use crate::isa::{Abi, Reg, RegSet};
 
 pub const RAX: Reg = Reg(0);
 pub const RSP: Reg = Reg(4);
 pub const RBP: Reg = Reg(5);
-/// `rdi`, `rsi`, `rdx` and `rcx`.
-pub const ARGUMENTS: [Reg; crate::isa::ARGUMENTS] = [Reg(7), Reg(6), Reg(2), Reg(1)];
 const FIRST_VECTOR: u8 = 16;
 const FIRST_MASK: u8 = 48;
 pub const ST0: Reg = Reg(56);
@@ -40,10 +38,13 @@ pub fn flags(bits: u32) -> RegSet {
     groups.into_iter().filter(|(mask, _)| bits & mask != 0).map(|(_, group)| group).collect()
 }
 
-/// Under the System V convention: all but `rbx`, `rsp`, `rbp` and `r12` to `r15`.
-pub fn caller_saved() -> RegSet {
-    RegSet::range(0, OTHER_FLAGS.0 + 1) - RegSet::range(3, 6) - RegSet::range(12, 16)
-}
+/// A call keeps `rbx`, `rsp`, `rbp` and `r12` to `r15`. The arguments are in `rdi`, `rsi`, `rdx` and `rcx`.
+pub const SYSTEM_V: Abi = Abi {
+    caller_saved: RegSet::range(0, OTHER_FLAGS.0 + 1)
+        .without(RegSet::range(3, 6))
+        .without(RegSet::range(12, 16)),
+    arguments: [Reg(7), Reg(6), Reg(2), Reg(1)],
+};
 
 pub fn name(register: Reg) -> &'static str {
     static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {

@@ -228,8 +228,8 @@ fn outline(
     options: &native::Options,
     outlines: &mut BTreeMap<String, Outline>,
 ) -> Result<()> {
-    let model = Model::select(options.cpu.as_deref(), object.architecture)?;
-    let isa = object.architecture.isa().with_vector_bytes(model.vector_bytes());
+    let model = Model::select(options.cpu.as_deref(), object.target.architecture)?;
+    let isa = object.target.architecture.isa().with_vector_bytes(model.vector_bytes());
     for function in &object.functions {
         let outline = outlines.entry(function.name.clone()).or_default();
         let mut instructions = Vec::new();

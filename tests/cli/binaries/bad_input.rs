@@ -34,7 +34,7 @@ fn another_architecture_or_format_is_named() {
     if have(&["gcc-12", "clang-19"]) {
         let cases = [
             ("i686-linux-gnu", "32-bit x86, is not supported"),
-            ("x86_64-linux-gnux32", "32-bit x86-64, is not supported"),
+            ("x86_64-linux-gnux32", "32-bit x86-64 (x32), is not supported"),
             ("armv7-linux-gnueabihf", "32-bit Arm, is not supported"),
             ("aarch64_be-linux-gnu", "big-endian AArch64, is not supported"),
             ("riscv64-linux-gnu", "RISC-V, is not supported"),

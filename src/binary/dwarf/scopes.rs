@@ -9,8 +9,7 @@ use gimli::{AttributeValue, DebuggingInformationEntry, UnitOffset};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lines::Position;
-use super::{Reader, UnitRef, Units, live_ranges};
-use crate::binary::image::Image;
+use super::{Code, Reader, UnitRef, Units, live_ranges};
 use crate::binary::{display_name, last_from, text};
 
 /// Deeper inline stacks are cut short, which bounds the cost of a look-up.
@@ -36,7 +35,7 @@ pub struct Scopes {
 }
 
 impl Scopes {
-    pub fn read(source: Entries, image: &Image) -> Result<Scopes> {
+    pub fn read(source: Entries, code: &Code) -> Result<Scopes> {
         let mut table = Scopes::default();
         let mut innermost = BTreeMap::new();
         let mut names_by_origin = FxHashMap::default();
@@ -62,7 +61,7 @@ impl Scopes {
             if entry.has_attr(gimli::DW_AT_noreturn) {
                 table.never_returning.extend(source.name(offset));
             }
-            let ranges = live_ranges(source.unit.die_ranges(&entry)?, image)?;
+            let ranges = live_ranges(source.unit.die_ranges(&entry)?, code)?;
             // A function that the linker has folded into an earlier one is described twice.
             let is_taken = |range: &Range<u64>| scope_at(&innermost, range.start).is_some();
             if !is_inlined && ranges.first().is_none_or(is_taken) {

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use gimli::ColumnType;
 
-use super::UnitRef;
-use crate::binary::image::Image;
+use super::{Code, UnitRef};
 use crate::binary::{last_from, text};
 
 #[derive(Clone, Copy, Default)]
@@ -34,7 +33,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn read(unit: UnitRef, image: &Image) -> Result<Lines> {
+    pub fn read(unit: UnitRef, code: &Code) -> Result<Lines> {
         let Some(program) = unit.line_program.clone() else { return Ok(Lines::default()) };
         let mut rows = program.rows();
         let mut sequences = Vec::new();
@@ -58,7 +57,7 @@ impl Lines {
                 sequences.push(std::mem::take(&mut sequence));
             }
         }
-        sequences.retain(|sequence| sequence.len() > 1 && image.code_at(sequence[0].address).is_some());
+        sequences.retain(|sequence| sequence.len() > 1 && code.starts_at(sequence[0].address));
         sequences.sort_by_key(|sequence| sequence[0].address);
         let mut entries: Vec<Entry> = Vec::with_capacity(sequences.iter().map(Vec::len).sum());
         for sequence in sequences {

@@ -1,0 +1,87 @@
+//! Source positions and inline stacks, whatever form the debug information has.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+
+use super::{Object, Producer};
+
+/// A position in a function, which may have been inlined.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    /// The display name.
+    pub function: Arc<str>,
+    /// Joined with its directory, without `.` and `..`. Empty if unknown.
+    pub file: Arc<str>,
+    /// Zero if the compiler gave the instruction no line; likewise `column`.
+    pub line: u32,
+    pub column: u32,
+}
+
+/// One form of debug information. It is asked at every instruction of every loop, from many threads.
+pub trait Source: Sync + Send {
+    /// `outermost` is the display name of the function's symbol, which says more than debug information may.
+    fn frames(&self, address: u64, outermost: Option<&str>) -> Vec<Frame>;
+    fn never_returns(&self, address: u64, callee: &str) -> bool;
+    fn problems(&self) -> Vec<String>;
+    /// For each unit, a line that `Producer::parse` reads, and its bytes of code.
+    fn producers(&self) -> Vec<(String, u64)>;
+}
+
+pub struct DebugInfo<'a> {
+    pub(super) object: &'a Object<'a>,
+    pub(super) source: Box<dyn Source + 'a>,
+}
+
+impl DebugInfo<'_> {
+    /// The inline stack at an instruction, innermost first. Empty where nothing is recorded.
+    pub fn frames(&self, address: u64) -> Vec<Frame> {
+        let function = self.object.function_at(address).filter(|function| function.named);
+        self.source.frames(address, function.map(|function| &*function.name))
+    }
+
+    /// Whether the source of the call at `address` declares that `callee` never returns.
+    pub fn never_returns(&self, address: u64, callee: &str) -> bool {
+        self.source.never_returns(address, callee)
+    }
+
+    /// What has turned out to be missing or unreadable in the units used so far.
+    pub fn problems(&self) -> Vec<String> {
+        let problems = self.source.problems();
+        let more = match problems.len() {
+            0 | 1 => String::new(),
+            count => format!(" (and {} more like it)", count - 1),
+        };
+        problems.first().map(|first| format!("{}: {first}{more}", self.object.name)).into_iter().collect()
+    }
+
+    pub(super) fn producer(&self) -> Option<Producer> {
+        let mut totals = BTreeMap::new();
+        for (line, bytes) in self.source.producers() {
+            *totals.entry(line).or_insert(0) += bytes;
+        }
+        (totals.into_iter())
+            .map(|(line, bytes)| (Producer::parse(&line), bytes))
+            .filter(|(producer, _)| producer.compiler.is_some())
+            .max_by_key(|(_, bytes)| *bytes)
+            .map(|(producer, _)| producer)
+    }
+}
+
+/// What a source has found to be missing or unreadable.
+#[derive(Default)]
+pub struct Problems(Mutex<BTreeSet<String>>);
+
+impl Problems {
+    pub fn or_note<T: Default>(&self, result: Result<T>) -> T {
+        result.unwrap_or_else(|error| {
+            self.0.lock().expect("no holder panics").insert(format!("{error:#}"));
+            T::default()
+        })
+    }
+
+    pub fn list(&self) -> Vec<String> {
+        self.0.lock().expect("no holder panics").iter().cloned().collect()
+    }
+}
