@@ -5,6 +5,7 @@
 mod bench;
 mod binary;
 mod calibrate;
+mod cause;
 mod cli;
 mod compare;
 mod count;

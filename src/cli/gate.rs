@@ -95,7 +95,7 @@ fn warn_of_unjudged(gate: &Gate, comparison: &Comparison) {
     let rows = gate.unjudged(comparison);
     if !rows.is_empty() {
         let describe = |row: &&Row| {
-            format!("\n  {} in {}: {}", place(row), row.subject().function, shortened(row.reason(), 160))
+            format!("\n  {} in {}: {}", place(row), row.subject().function, shortened(&row.reason(), 160))
         };
         let named: String = rows.iter().take(MOST_NAMED).map(describe).collect();
         output::warn(&format!(

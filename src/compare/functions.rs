@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::causes::{figure, list};
 use super::verdict::by_cycles;
 use super::verdict::unchanged::names_another;
 use super::{Cause, Verdict};
+use crate::cause::{CodeChange, ShapeChange, Shift};
 use crate::loops::{Body, Build, Function, is_unnamed, source};
 
 /// A body's cycles leave out how its instructions wait for each other, so a smaller change is not believed.
@@ -121,15 +121,16 @@ fn change_of(function: &Function, verdict: Verdict, cause: Cause) -> FunctionCha
 }
 
 fn alone(function: &Function, side: usize) -> FunctionChange {
-    let (verdict, which) = [(Verdict::OnlyOld, "old"), (Verdict::OnlyNew, "new")][side];
-    change_of(function, verdict, Cause::new("unpaired", format!("only the {which} build has this function")))
+    change_of(
+        function,
+        [Verdict::OnlyOld, Verdict::OnlyNew][side],
+        ShapeChange::LoneFunction { is_new: side == 1 }.into(),
+    )
 }
 
 fn judge(function: &Function, [old, new]: [&Body; 2], is_one_method: bool, threshold: f64) -> FunctionChange {
     if !is_one_method {
-        let text =
-            "it changed, and the baseline was costed by another model or version; save the baseline again";
-        return change_of(function, Verdict::Unknown, Cause::new(super::verdict::OLDER_BASELINE, text));
+        return change_of(function, Verdict::Unknown, ShapeChange::OlderBaseline.into());
     }
     let of = |old: f64, new: f64| by_cycles(CALL_CYCLES + old, CALL_CYCLES + new, threshold);
     let only_in =
@@ -142,28 +143,27 @@ fn judge(function: &Function, [old, new]: [&Body; 2], is_one_method: bool, thres
         (_, dearest) => dearest,
     };
     let [dropped, added] = [only_in(&old.callees, &new.callees), only_in(&new.callees, &old.callees)];
-    let instructions =
-        format!("{} → {} instructions on its dearest path", old.instructions, new.instructions);
+    let instructions = Shift::of(old.instructions, new.instructions);
     let cause = match (&dropped[..], &added[..]) {
-        (_, [_, ..]) => Cause::new("call", format!("now calls {}; {instructions}", list(&added))),
-        ([_, ..], _) => Cause::new("call", format!("no longer calls {}; {instructions}", list(&dropped))),
+        (_, [_, ..]) => CodeChange::FunctionCalls { is_new: true, callees: added, instructions },
+        ([_, ..], _) => CodeChange::FunctionCalls { is_new: false, callees: dropped, instructions },
         _ if verdict == Verdict::Unknown
             || verdict == Verdict::Degraded && new.instructions < old.instructions =>
         {
-            let [old, new] =
-                [old, new].map(|body| format!("{} to {}", figure(body.cycles.0), figure(body.cycles.1)));
-            Cause::new("paths", format!("its paths took {old} cycles, and now take {new}"))
+            let [cheapest, dearest] =
+                [Shift::of(old.cycles.0, new.cycles.0), Shift::of(old.cycles.1, new.cycles.1)];
+            CodeChange::FunctionPaths { cheapest, dearest }
         }
-        _ if old.instructions == new.instructions && !new.callees.is_empty() => {
-            Cause::new("call", format!("the cost of its callees changed: {}", list(&new.callees)))
+        _ if instructions.is_none() && !new.callees.is_empty() => {
+            CodeChange::FunctionCallees(new.callees.clone())
         }
-        _ => Cause::new("instructions", instructions),
+        _ => CodeChange::FunctionInstructions(instructions),
     };
     let is_whole = old.left_out.is_empty() && new.left_out.is_empty();
     FunctionChange {
         old_cycles: Some(old.cycles.1),
         new_cycles: Some(new.cycles.1),
         ratio: Some(new.cycles.1 / old.cycles.1).filter(|ratio| is_whole && ratio.is_normal()),
-        ..change_of(function, verdict, cause)
+        ..change_of(function, verdict, cause.into())
     }
 }

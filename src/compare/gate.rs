@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::verdict::OLDER_BASELINE;
 use super::{Comparison, Filter, Row, Verdict};
+use crate::cause::CauseKind;
 use crate::loops::Loop;
 
 /// A relative change, written as `10%`.
@@ -152,7 +152,7 @@ impl Gate {
         let has_verdicts = comparison.own_rows().count() > open;
         let has_functions =
             comparison.same_functions > 0 || comparison.own_functions().any(|each| !each.is_unjudged());
-        if causes.any(|cause| cause.kind == OLDER_BASELINE) {
+        if causes.any(|cause| cause.kind() == CauseKind::OlderBaseline) {
             Some(
                 "the baseline was costed by another CPU model or version of cyclediff, so the gate cannot judge the code that changed; save the baseline again",
             )

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use crate::cause::Cause;
 use crate::loops::{Basis, Build, source};
 pub use causes::option_changes;
 use causes::{Side, Traces};
@@ -24,7 +25,7 @@ pub use filter::{Filter, Location};
 pub use functions::FunctionChange;
 use nests::Part;
 pub use rank::iterations as likely_iterations;
-pub use row::{Cause, Cycles, LoopRef, Row, Verdict};
+pub use row::{Cycles, LoopRef, Row, Verdict};
 
 #[derive(Clone, Default)]
 pub struct Options {

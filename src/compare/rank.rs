@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{LoopRef, Row, Verdict};
+use crate::cause::CauseKind;
 use crate::loops::Basis;
 
 /// What a loop is taken to run if its trips vary: iterations of its own, and trips of each loop around it.
@@ -54,7 +55,9 @@ impl Key {
 fn likely_loss(row: &Row) -> f64 {
     let share = |ratio: f64| 1.0 - ratio.min(1.0 / ratio);
     let change = match (row.verdict, row.ratio_range) {
-        (Verdict::Same, _) => f64::from(u8::from(row.causes.iter().any(|cause| cause.kind == "denormals"))),
+        (Verdict::Same, _) => {
+            f64::from(u8::from(row.causes.iter().any(|cause| cause.kind() == CauseKind::Denormals)))
+        }
         (Verdict::Improved, Some((_, high))) => share(high),
         (Verdict::Degraded, Some((low, _))) => share(low),
         // A range without end says only that little is known.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::weight::{Cost, Weight};
+use crate::cause::{Cause, CauseKind};
 use crate::loops::{Build, Loop};
 
 /// In report order.
@@ -18,19 +19,6 @@ pub enum Verdict {
     OnlyOld,
     OnlyNew,
     Same,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Cause {
-    /// A fixed name, for scripts.
-    pub kind: &'static str,
-    pub text: String,
-}
-
-impl Cause {
-    pub fn new(kind: &'static str, text: impl Into<String>) -> Cause {
-        Cause { kind, text: text.into() }
-    }
 }
 
 /// Counted trips times estimated cycles, on each side.
@@ -179,7 +167,7 @@ impl<'a> Row<'a> {
 
     /// Whether nothing but its address made it slower or faster.
     pub fn only_moved(&self) -> bool {
-        self.causes.first().is_some_and(|cause| cause.kind == "placement")
+        self.causes.first().is_some_and(|cause| cause.kind() == CauseKind::Placement)
     }
 
     /// Whether it changed, and the code does not rule out a loss of more than `share`.
@@ -189,8 +177,8 @@ impl<'a> Row<'a> {
         !self.is_covered && self.ratio_range.map_or(is_open(self.verdict), by_range)
     }
 
-    pub fn reason(&self) -> &str {
-        self.causes.first().map_or("", |cause| &cause.text)
+    pub fn reason(&self) -> String {
+        self.causes.first().map(Cause::brief).unwrap_or_default()
     }
 
     pub fn short_file(&self) -> Option<&str> {

@@ -5,8 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::causes::figure;
 use super::{Cause, LoopRef, Row, Verdict};
+use crate::cause::{CauseKind, Risk, Shift};
 use crate::loops::Role;
 
 /// Its own role or, in a main loop, that of a loop around it. Either version of an unswitched loop may be the usual one.
@@ -34,7 +34,8 @@ fn cover_outer_loops(rows: &mut [Row]) {
             [old, new].iter().all(|side| side.code().is_some_and(|code| code.inner_loops > 0))
         });
         let is_theirs = |cause: &Cause| {
-            cause.kind == "inner_loops" || has_inner_loops && matches!(cause.kind, "lower_bound" | "paths")
+            cause.kind() == CauseKind::InnerLoops
+                || has_inner_loops && matches!(cause.kind(), CauseKind::LowerBound | CauseKind::Paths)
         };
         row.is_covered |= row.causes.first().is_some_and(is_theirs);
     }
@@ -62,20 +63,14 @@ fn cover_minor_versions(rows: &mut [Row]) {
             (row.verdict, row.causes) = (Verdict::Same, Vec::new());
             continue;
         }
-        let when = match role {
-            Role::Remainder => "runs only the last few iterations, or if a run-time check fails",
-            Role::Peel => "runs only the first few iterations",
-            _ => "runs only if a run-time check fails",
+        let told = |is_own_row| {
+            Shift::of(old, new).map(|cycles| Risk::MinorVersion { role, is_own_row, cycles }.into())
         };
-        let change = format!("went from {} to {} cycles an iteration", figure(old), figure(new));
         let ratio = new / old;
         (row.verdict, row.ratio_range) = (Verdict::Unknown, Some((ratio.min(1.0), ratio.max(1.0))));
-        row.causes
-            .insert(0, Cause::new("version", format!("this {} loop {change}, but {when}", role.word())));
+        row.causes.splice(0..0, told(true));
         match mains.get(&row.group) {
-            Some(&main) => rows[main]
-                .causes
-                .push(Cause::new("version", format!("its {} loop, which {when}, {change}", role.word()))),
+            Some(&main) => rows[main].causes.extend(told(false)),
             None => row.is_covered = false,
         }
     }

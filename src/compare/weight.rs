@@ -186,7 +186,7 @@ impl Cost {
 }
 
 impl FunctionCost {
-    pub fn reason(&self) -> &str {
-        self.causes.first().map_or("", |cause| &cause.text)
+    pub fn reason(&self) -> String {
+        self.causes.first().map(Cause::brief).unwrap_or_default()
     }
 }

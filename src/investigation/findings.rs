@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::bench::loops::LoopTime;
 use crate::bench::{self, Change, Outcome};
+use crate::cause::{CauseKind, RunChange, Shift};
 use crate::compare::{Cause, Comparison, Filter, LoopRef, Row, Verdict};
 use crate::loops::{Loop, Role};
 use crate::passes::blame::{Blame, Remedy, Stage};
@@ -150,13 +151,8 @@ pub fn of(outcome: &Outcome, by_code: &Comparison, weighed: &Comparison, filter:
 /// The loops whose address made the programs differ as they were built.
 pub fn of_placement(outcome: &Outcome) -> Vec<Finding> {
     let finding = |moved: &bench::Moved| {
-        let [old, new] = moved.extents.each().map(|extent| extent.line_offset());
-        let crossing =
-            moved.boundary.map(|boundary| format!(", and now crosses a {}-byte boundary", boundary.bytes));
-        let text = format!(
-            "it moved from offset {old} to offset {new} of a cache line{}",
-            crossing.unwrap_or_default()
-        );
+        let offsets = Shift::between(moved.extents.each().map(|extent| extent.line_offset() as f64));
+        let boundary = moved.boundary.map(|boundary| boundary.bytes);
         Finding {
             file: moved.source.file.clone(),
             line: moved.source.line,
@@ -166,7 +162,7 @@ pub fn of_placement(outcome: &Outcome) -> Vec<Finding> {
             seconds_lost: moved.seconds_lost,
             share: moved.seconds_lost
                 / (outcome.as_built.times.new.seconds - outcome.as_built.times.old.seconds),
-            causes: vec![Cause::new("placement", text)],
+            causes: vec![RunChange::Moved { offsets, boundary }.into()],
             model_agrees: true,
             ..Finding::default()
         }
@@ -206,10 +202,7 @@ fn reshaped_inner_loops(by_code: &Comparison, outer: &Row) -> Vec<Cause> {
         inner.as_ref().zip(outer.as_ref()).is_some_and(|(inner, outer)| inner.parent == Some(outer.index))
     };
     let lone = by_code.rows.iter().filter(|row| row.pair().is_none() && row.subject().role == Role::Main);
-    let cause = |row: &Row| {
-        let Cause { kind, text } = row.causes.first()?;
-        Some(Cause::new(kind, format!("its inner loop at line {}: {text}", row.subject().line?)))
-    };
+    let cause = |row: &Row| Some(Cause::OfInnerLoop(row.subject().line?, row.causes.first()?.clone().into()));
     lone.filter(|row| is_inside(&row.old, &outer.old) || is_inside(&row.new, &outer.new))
         .filter_map(cause)
         .collect()
@@ -217,14 +210,15 @@ fn reshaped_inner_loops(by_code: &Comparison, outer: &Row) -> Vec<Cause> {
 
 /// Each kind once. Those that only restate the figures come last.
 fn causes<'a>(all: impl Iterator<Item = &'a Cause>) -> Vec<Cause> {
-    const ONLY_FIGURES: [&str; 6] =
-        ["instructions_executed", "cycles_per_instruction", "bound", "lower_bound", "paths", "unpaired"];
+    use CauseKind::*;
+    const ONLY_FIGURES: [CauseKind; 6] =
+        [InstructionsExecuted, CyclesPerInstruction, Bound, LowerBound, Paths, Unpaired];
     let mut causes: Vec<Cause> = Vec::new();
-    for cause in all.filter(|cause| !matches!(cause.kind, "counted_elsewhere" | "no_figure")) {
-        if causes.iter().all(|known| known.kind != cause.kind) {
+    for cause in all.filter(|cause| !matches!(cause.kind(), CountedElsewhere | NoFigure)) {
+        if causes.iter().all(|known| known.kind() != cause.kind()) {
             causes.push(cause.clone());
         }
     }
-    causes.sort_by_key(|cause| ONLY_FIGURES.contains(&cause.kind));
+    causes.sort_by_key(|cause| ONLY_FIGURES.contains(&cause.kind()));
     causes
 }

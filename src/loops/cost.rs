@@ -96,6 +96,18 @@ pub enum LeewayKind {
     Call,
     Instruction,
     InnerLoop,
-    Misprediction,
-    CacheMiss,
+    /// The rest are mispredictions and cache misses, which only one side of a pair risks.
+    Branch,
+    LoopExit,
+    IndirectJump,
+    Stride,
+    NoPrefetch,
+    StreamingStores,
+    CachedStores,
+}
+
+impl LeewayKind {
+    pub fn is_hazard(self) -> bool {
+        self >= LeewayKind::Branch
+    }
 }

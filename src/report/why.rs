@@ -69,7 +69,7 @@ fn title(finding: &Finding) -> String {
 
 fn details(finding: &Finding) -> Vec<String> {
     let mut lines: Vec<_> =
-        finding.causes.iter().take(MOST_CAUSES).map(|cause| format!("Cause: {}", cause.text)).collect();
+        finding.causes.iter().take(MOST_CAUSES).map(|cause| format!("Cause: {cause}")).collect();
     if lines.is_empty() {
         lines.push("Neither its code nor the counted runs show why.".into());
     } else if !finding.model_agrees {

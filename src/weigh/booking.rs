@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::handlers::{self, Entered};
 use super::outside;
 use super::spending::{Culprit, Spending, Work};
+use crate::cause::Operation;
 use crate::cpu::Model;
 use crate::isa::x86::X86;
 use crate::isa::{Class, Flow, Instruction, Isa};
@@ -191,15 +192,19 @@ fn book_events(spending: &mut Spending, instruction: &Instruction, block: &Block
     let culprit =
         |what, size| Culprit { size, position: position.clone(), address, what, executions, events };
     let branch = match instruction.flow {
-        Flow::IndirectJump => "indirect jump",
-        Flow::IndirectCall => "indirect call",
-        Flow::Return => "return",
-        _ => "branch",
+        Flow::IndirectJump => Operation::IndirectJump,
+        Flow::IndirectCall => Operation::IndirectCall,
+        Flow::Return => Operation::Return,
+        _ => Operation::Branch,
     };
     culprit(branch, events.mispredictions).contend(&mut spending.worst_branch);
-    let access = if instruction.memory.is_some_and(|access| access.loads) { "load" } else { "store" };
+    let access = if instruction.memory.is_some_and(|access| access.loads) {
+        Operation::Load
+    } else {
+        Operation::Store
+    };
     culprit(access, events.misses[0] + events.prefetched_lines).contend(&mut spending.worst_access);
-    culprit("load", events.failed_forwards).contend(&mut spending.worst_forward);
+    culprit(Operation::Load, events.failed_forwards).contend(&mut spending.worst_forward);
 }
 
 fn book_evenness(spending: &mut Spending, block: &Block, estimate: &Estimate, at: usize) {

@@ -2,8 +2,7 @@
 
 use super::account::Account;
 use super::spending::{Culprit, Spending, Work};
-use crate::compare::Cause;
-use crate::loops::wording::grouped;
+use crate::cause::{Cause, Event, Operation, RunChange, Shift, WhyMispredicted, WhyMissed};
 
 /// An event explains a change if it brings this share of it.
 const NOTABLE: f64 = 0.25;
@@ -23,30 +22,25 @@ pub fn causes(account: &Account) -> Vec<Cause> {
     let (contrast, of_dear, of_cheap) =
         (Contrast { dear, cheap, new_is_dear }, &dear.simulated, &cheap.simulated);
     let mut found = [
-        (of_dear.of_mispredictions - of_cheap.of_mispredictions, "misprediction", contrast.misprediction()),
-        (of_dear.of_misses - of_cheap.of_misses, "cache_misses", contrast.misses()),
-        (
-            of_dear.of_failed_forwards - of_cheap.of_failed_forwards,
-            "store_forwarding",
-            contrast.failed_forward(),
-        ),
+        (of_dear.of_mispredictions - of_cheap.of_mispredictions, contrast.misprediction()),
+        (of_dear.of_misses - of_cheap.of_misses, contrast.misses()),
+        (of_dear.of_failed_forwards - of_cheap.of_failed_forwards, contrast.failed_forward()),
     ];
     found.sort_by(|a, b| b.0.total_cmp(&a.0));
     let notable = found.into_iter().filter(|(cycles, ..)| *cycles > NOTABLE * (dear.cost - cheap.cost));
-    notable.filter_map(|(_, kind, text)| Some(Cause::new(kind, text?))).chain(contrast.repeats()).collect()
-}
-
-fn often(count: f64, culprit: &Culprit) -> String {
-    match 100.0 * count / culprit.executions {
-        99.5.. => "every time".into(),
-        percent @ 10.0.. => format!("{percent:.0}% of the time"),
-        percent => format!("{percent:.1}% of the time"),
-    }
+    notable.filter_map(|(_, cause)| cause).chain(contrast.repeats()).map(Cause::Run).collect()
 }
 
 impl Contrast<'_> {
-    fn either<'t>(&self, if_new_is_dear: &'t str, otherwise: &'t str) -> &'t str {
-        if self.new_is_dear { if_new_is_dear } else { otherwise }
+    /// What happens to a culprit `count` times.
+    fn event(&self, culprit: &Culprit, count: f64) -> Event {
+        Event {
+            is_new: self.new_is_dear,
+            culprit: culprit.what,
+            line: culprit.position.as_ref().map(|(file, line)| (file.to_string(), *line)),
+            address: culprit.address,
+            share: count / culprit.executions,
+        }
     }
 
     /// The old figure and the new.
@@ -54,34 +48,31 @@ impl Contrast<'_> {
         if self.new_is_dear { [cheap, dear] } else { [dear, cheap] }
     }
 
-    fn totals(&self, what: &str, of: impl Fn(&Spending) -> f64) -> String {
-        let [old, new] = self.in_order(self.dear, self.cheap).map(|side| grouped(of(side).round() as u64));
-        format!("{old} → {new} {what} in all")
+    fn totals(&self, of: impl Fn(&Spending) -> f64) -> Option<Shift> {
+        Shift::between(self.in_order(self.dear, self.cheap).map(|side| of(side).round()))
     }
 
-    fn misprediction(&self) -> Option<String> {
+    fn misprediction(&self) -> Option<RunChange> {
         let (branch, Contrast { dear, cheap, .. }) = (self.dear.worst_branch.as_ref()?, self);
         // The same mispredictions cost more where less overlaps with them, which is a change of another kind.
         if dear.events.mispredictions < 1.1 * cheap.events.mispredictions {
             return None;
         }
         let added = dear.events.mispredictions - cheap.events.mispredictions;
-        let [old_sites, new_sites] = self.in_order(dear.dispatch_sites, cheap.dispatch_sites);
-        let why = if branch.what == "indirect jump" && cheap.dispatch_sites >= 2.0 * dear.dispatch_sites {
-            format!("{old_sites} indirect jump{} became {new_sites}", if old_sites == 1.0 { "" } else { "s" })
-        } else if cheap.of(Work::ConditionalMove) - dear.of(Work::ConditionalMove) > added {
-            self.either("it was a cmov", "it is a cmov now").into()
-        } else if cheap.of(Work::Vector) > cheap.of(Work::Branch) && dear.of(Work::Vector) < added {
-            self.either("it was vectorized, without a branch", "it is vectorized now, without a branch")
-                .into()
-        } else {
-            self.totals("mispredictions", |side| side.events.mispredictions)
-        };
-        let verb = self.either("now mispredicts", "used to mispredict");
-        Some(format!("{} {verb} {}; {why}", branch.name(), often(branch.events.mispredictions, branch)))
+        let why =
+            if branch.what == Operation::IndirectJump && cheap.dispatch_sites >= 2.0 * dear.dispatch_sites {
+                WhyMispredicted::FewerJumps(self.totals(|side| side.dispatch_sites)?)
+            } else if cheap.of(Work::ConditionalMove) - dear.of(Work::ConditionalMove) > added {
+                WhyMispredicted::ConditionalMove
+            } else if cheap.of(Work::Vector) > cheap.of(Work::Branch) && dear.of(Work::Vector) < added {
+                WhyMispredicted::Vectorized
+            } else {
+                WhyMispredicted::InAll(self.totals(|side| side.events.mispredictions)?)
+            };
+        Some(RunChange::Mispredicts { event: self.event(branch, branch.events.mispredictions), why })
     }
 
-    fn misses(&self) -> Option<String> {
+    fn misses(&self) -> Option<RunChange> {
         let Contrast { dear, cheap, .. } = self;
         let grew = |level: usize| dear.events.misses[level] > 1.2 * cheap.events.misses[level];
         let fetched = |side: &Spending| side.events.misses[0] + side.events.prefetched_lines;
@@ -91,46 +82,34 @@ impl Contrast<'_> {
             .filter(|_| (0..3).any(grew) || fetched(dear) > 1.2 * fetched(cheap))?;
         let misses = access.events.misses;
         let level = (0..3).rfind(|&level| misses[level] > misses[0] / 2.0 && grew(level)).unwrap_or(0);
-        let cache = ["L1", "L2", "the last cache"][level];
         let strides = cheap
             .worst_access
             .as_ref()
-            .map(|other| self.in_order(access, other).map(|each| each.events.stride));
-        let why = match strides {
-            _ if cheap.of(Work::Prefetch) > 2.0 * dear.of(Work::Prefetch) => {
-                self.either("the prefetches are gone", "it is prefetched now").into()
-            }
-            Some([old, new]) if old != 0 && new != 0 && old != new => {
-                let [old, new] = [old, new].map(|stride| grouped(stride.unsigned_abs().into()));
-                format!("the stride went from {old} to {new} bytes")
-            }
-            _ => self.totals("lines fetched", fetched),
+            .map(|other| self.in_order(access, other).map(|each| each.events.stride.unsigned_abs()));
+        let why = match strides.filter(|strides| !strides.contains(&0)).and_then(Shift::between) {
+            _ if cheap.of(Work::Prefetch) > 2.0 * dear.of(Work::Prefetch) => WhyMissed::Prefetches,
+            Some(bytes) => WhyMissed::Stride(bytes),
+            None => WhyMissed::LinesInAll(self.totals(fetched)),
         };
-        let (verb, count) = match misses[0] < access.events.prefetched_lines / 10.0 {
-            true => (self.either("now needs a new line", "used to need a new line").into(), access.size),
-            false => (format!("{} {cache}", self.either("now misses", "used to miss")), misses[level]),
-        };
-        Some(format!("{} {verb} {}: {why}", access.name(), often(count, access)))
+        let level = (misses[0] >= access.events.prefetched_lines / 10.0).then_some(level);
+        Some(RunChange::Misses {
+            event: self.event(access, level.map_or(access.size, |level| misses[level])),
+            level,
+            why,
+        })
     }
 
-    fn failed_forward(&self) -> Option<String> {
+    fn failed_forward(&self) -> Option<RunChange> {
         let load = self.dear.worst_forward.as_ref()?;
-        let verb = self.either("now waits", "used to wait");
-        let often = often(load.events.failed_forwards, load);
-        Some(format!("{} {verb} {often} for a store that holds only a part of its bytes", load.name()))
+        Some(RunChange::FailedForward(self.event(load, load.events.failed_forwards)))
     }
 
-    fn repeats(&self) -> Option<Cause> {
+    fn repeats(&self) -> Option<RunChange> {
         /// No core starts one in less.
         const LEAST_CYCLES: f64 = 20.0;
         let (count, bytes) = (self.dear.of(Work::Repeat), self.dear.events.repeated_bytes);
         let least = (count - self.cheap.of(Work::Repeat)) * LEAST_CYCLES;
-        let verb = self.either("now uses", "used to use");
-        let text = format!(
-            "it {verb} a `rep` instruction, which is slow to start, {} times for {:.0} bytes each",
-            grouped(count.round() as u64),
-            bytes / count
-        );
-        (bytes > 0.0 && least > NOTABLE * (self.dear.cost - self.cheap.cost)).then(|| Cause::new("rep", text))
+        let cause = RunChange::Repeats { is_new: self.new_is_dear, times: count, bytes: bytes / count };
+        (bytes > 0.0 && least > NOTABLE * (self.dear.cost - self.cheap.cost)).then_some(cause)
     }
 }

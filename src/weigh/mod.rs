@@ -18,6 +18,7 @@ mod spending;
 
 use std::collections::HashMap;
 
+use crate::cause::RunChange;
 use crate::compare::weight::{Cost, FunctionCost, Simulated, Weight, WholeRun};
 use crate::compare::{Cause, Comparison, Row, Verdict};
 use crate::cpu::Model;
@@ -87,9 +88,7 @@ pub fn weigh(comparison: &mut Comparison, runs: &Runs, model: &Model, counts_pla
                 causes.extend(row.causes.extract_if(.., |cause| findings::confirms(account, cause)));
                 settle(row, cost, verdict, causes, findings::plain(account));
                 row.weight.iter_mut().for_each(|weight| weight.handlers = handlers::of(account));
-                row.subject()
-                    .line
-                    .map_or("the loop around it".into(), |line| format!("the loop at line {line}"))
+                RunChange::CountedWithLoop(row.subject().line)
             }
             (None, Subject::Function { object, name, is_compared, position }) => {
                 let causes = causes.into_iter().chain(findings::plain(account)).collect();
@@ -104,13 +103,12 @@ pub fn weigh(comparison: &mut Comparison, runs: &Runs, model: &Model, counts_pla
                     cost,
                     causes,
                 });
-                name.clone()
+                RunChange::CountedWithFunction(name.clone())
             }
             (None, Subject::Loop { .. }) => unreachable!("every loop has a row"),
         };
         for &member in account.members.iter().chain([&at]).filter(|&&member| member != namesake) {
-            let cause = Cause::new("counted_elsewhere", format!("its cycles are counted with {holder}"));
-            leads[member].iter_mut().for_each(|row| row.causes.push(cause.clone()));
+            leads[member].iter_mut().for_each(|row| row.causes.push(holder.clone().into()));
         }
     }
     functions.sort_by(|a, b| b.cost.stake().total_cmp(&a.cost.stake()));

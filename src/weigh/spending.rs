@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::handlers::Entered;
+use crate::cause::Operation;
 use crate::profile::Position;
 use crate::simulate::{Cycles, Events};
 
@@ -80,8 +81,7 @@ pub struct Culprit {
     pub size: f64,
     pub position: Option<Position>,
     pub address: u64,
-    /// Such as "indirect jump" or "load".
-    pub what: &'static str,
+    pub what: Operation,
     pub executions: f64,
     pub events: Events,
 }
@@ -99,15 +99,6 @@ impl Culprit {
     pub fn contend(&self, worst: &mut Option<Culprit>) {
         if self.size > worst.as_ref().map_or(0.0, |worst| worst.size) {
             *worst = Some(self.clone());
-        }
-    }
-
-    pub fn name(&self) -> String {
-        match &self.position {
-            Some((file, line)) => {
-                format!("the {} at {}:{line}", self.what, file.rsplit('/').next().unwrap_or(file))
-            }
-            None => format!("the {} at {:#x}", self.what, self.address),
         }
     }
 }

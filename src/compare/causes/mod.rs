@@ -1,4 +1,4 @@
-//! Why a loop changed, in a compiler engineer's words.
+//! Finds why a loop changed.
 
 mod data;
 mod machine;
@@ -9,10 +9,11 @@ mod vanished;
 
 use super::verdict::by_cycles;
 use super::{Cause, Row, Verdict};
+use crate::cause::{CauseKind, Risk};
 use crate::loops::Basis;
 pub use data::decider;
 pub use options::option_changes;
-pub use side::{Side, figure, list};
+pub use side::Side;
 pub use vanished::Traces;
 
 /// The causes of a row that has its verdict. The one that best explains the cycles comes first.
@@ -34,16 +35,24 @@ pub fn explain(row: &Row, decider: Option<Cause>, traces: &[Traces; 2], threshol
         _ => Vec::from_iter(traces[0].explain(row.subject(), false)),
     };
     if let Some(decider) = decider {
-        let same_kind = causes.iter().position(|cause| cause.kind == decider.kind);
+        let same_kind = causes.iter().position(|cause| cause.kind() == decider.kind());
         match (row.verdict, same_kind) {
             (Verdict::Unknown, _) => {
-                causes.retain(|cause| cause.kind != decider.kind && cause.kind != "placement");
+                causes.retain(|cause| cause.kind() != decider.kind() && cause.kind() != CauseKind::Placement);
                 causes.insert(0, decider);
             }
-            (_, Some(at)) if decider.kind == "branch" => causes[at] = decider,
+            (_, Some(at)) if decider.kind() == CauseKind::Branch => causes[at] = decider,
             (_, Some(_)) => {}
             // A hazard may cost far more than the figures show, so it leads where they have no strong cause.
-            (_, None) if matches!(decider.kind, "dispatch" | "indirect_jump" | "prefetch" | "recursion") => {
+            (_, None)
+                if matches!(
+                    decider.kind(),
+                    CauseKind::Dispatch
+                        | CauseKind::IndirectJump
+                        | CauseKind::Prefetch
+                        | CauseKind::Recursion
+                ) =>
+            {
                 causes.insert(0, decider)
             }
             (_, None) => causes.push(decider),
@@ -56,12 +65,15 @@ pub fn explain(row: &Row, decider: Option<Cause>, traces: &[Traces; 2], threshol
 pub fn add_transformation(row: &mut Row, transformation: Cause) {
     match row.causes.first_mut() {
         Some(first)
-            if matches!(first.kind, "spills" | "stride" | "call") && transformation.kind == "unrolling" =>
+            if matches!(first.kind(), CauseKind::Spills | CauseKind::Stride | CauseKind::Call)
+                && transformation.kind() == CauseKind::Unrolling =>
         {
-            first.text = format!("{}, and {}", transformation.text, first.text);
+            *first = Cause::LedTo(transformation.into(), first.clone().into());
         }
         Some(first)
-            if first.kind == "stride" || transformation.kind == "nest" || row.verdict == Verdict::Unknown =>
+            if first.kind() == CauseKind::Stride
+                || transformation.kind() == CauseKind::Nest
+                || row.verdict == Verdict::Unknown =>
         {
             row.causes.insert(1, transformation)
         }
@@ -73,8 +85,6 @@ pub fn add_transformation(row: &mut Row, transformation: Cause) {
 pub fn denormals(row: &Row) -> Option<Cause> {
     let (old, new) = row.old.as_ref().zip(row.new.as_ref())?;
     let is_exposed = new.code()?.work.multiplications > 0.0;
-    let text =
-        "the start-up code that flushes denormals to zero is gone: slower if its values get that small";
     (is_exposed && [old, new].map(|side| side.build.flushes_denormals) == [Some(true), Some(false)])
-        .then(|| Cause::new("denormals", text))
+        .then(|| Risk::Denormals.into())
 }

@@ -1,7 +1,6 @@
 //! One loop of a pair that was read from machine code, seen per source iteration.
 
 use crate::binary::base_name;
-use crate::loops::wording::shortened;
 use crate::loops::{BoundKind, Code, Loop, Mix, is_unnamed};
 
 #[derive(Clone, Copy)]
@@ -89,21 +88,5 @@ impl<'a> Side<'a> {
     /// False for a loop from a baseline of the first release.
     pub fn has_contents(self) -> bool {
         self.code.digest.is_some()
-    }
-}
-
-/// A figure with at most two decimals, or two digits if it is smaller than those show.
-pub fn figure(value: f64) -> String {
-    let scale = if value.abs() < 0.1 { 1000.0 } else { 100.0 };
-    ((value * scale).round() / scale).to_string()
-}
-
-/// The first few items, in prose.
-pub fn list(items: &[impl AsRef<str>]) -> String {
-    const MOST: usize = 3;
-    let shown: Vec<String> = items.iter().take(MOST).map(|item| shortened(item.as_ref(), 50)).collect();
-    match items.len().saturating_sub(MOST) {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::compare::Cause;
+use crate::cause::{Cause, ShapeChange};
 use crate::loops::source::file_name;
 use crate::loops::{Body, Build, Flattened, Loop, Role};
 
@@ -51,37 +51,21 @@ impl<'a> Traces<'a> {
     /// `lone` is from the other build: the old one if `is_old`.
     pub fn explain(&self, lone: &Loop, is_old: bool) -> Option<Cause> {
         let code = lone.code()?;
-        let [is, now] = if is_old { ["is", "now"] } else { ["was", "it was"] };
-        let (has, lacks) = if is_old { ("old", "new") } else { ("new", "old") };
+        let is_new = !is_old;
         let iterations = code.trips.zip(lone.unroll).map(|(trips, unroll)| trips.saturating_mul(unroll));
         let trace = self.find(lone).filter(|_| lone.role == Role::Main);
         if let Some(routine) = self.routine_for(lone).filter(|_| lone.role == Role::Main) {
-            let when = match (code.trips, is_old) {
-                (Some(_), _) => "",
-                (None, true) => "; slower if the length is short",
-                (None, false) => "; slower unless the length is short",
-            };
-            return Some(Cause::new("library_call", format!("{now} a call to {routine}{when}")));
+            let is_length_known = code.trips.is_some();
+            return Some(
+                ShapeChange::LibraryCall { is_new, routine: routine.into(), is_length_known }.into(),
+            );
         }
-        Some(match (trace, iterations) {
-            (Some(_), Some(count)) => {
-                Cause::new("fully_unrolled", format!("{now} fully unrolled: {count} iterations"))
-            }
-            (Some(_), None) => Cause::new(
-                "fully_unrolled",
-                format!("its code {is} there without a loop: fully unrolled, or folded"),
-            ),
-            (None, _) if lone.role != Role::Main => {
-                Cause::new("version", format!("only the {has} build has this {} loop", lone.role.word()))
-            }
-            (None, Some(count)) => Cause::new(
-                "unpaired",
-                format!(
-                    "the {lacks} build has no such loop; with {count} iterations, it may be fully unrolled there"
-                ),
-            ),
-            (None, None) => Cause::new("unpaired", format!("the {lacks} build has no such loop here")),
-        })
+        let change = match trace {
+            Some(_) => ShapeChange::Unrolled { is_new, iterations },
+            None if lone.role != Role::Main => ShapeChange::LoneVersion { is_new, role: lone.role },
+            None => ShapeChange::LoneLoop { is_new, iterations },
+        };
+        Some(change.into())
     }
 
     /// The trace at the loop's own line or, for a call, within its body.

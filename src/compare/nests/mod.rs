@@ -11,6 +11,7 @@ mod total;
 
 use super::verdict::footing;
 use super::{Cause, LoopRef, Row, Verdict};
+use crate::cause::{ShapeChange, Shift};
 use crate::loops::{Build, Leeway, Loop, Status};
 use regions::{Nesting, Region};
 use total::Total;
@@ -57,20 +58,17 @@ pub fn reshape<'a>(rows: &mut [Row<'a>], is_open: &[bool], builds: [&'a Build; 2
         let transformation = transformation(&region, &nestings);
         let Some(lead) = lead else {
             for &at in region.rows.iter().filter(|_| region.is_interchanged) {
-                let text = "the loops of its nest are interchanged, and their work does not match";
-                (rows[at].has_ratio, rows[at].causes) = (false, vec![Cause::new("interchange", text)]);
+                (rows[at].has_ratio, rows[at].causes) =
+                    (false, vec![ShapeChange::Interchanged { is_matched: false }.into()]);
                 (rows[at].verdict, parts[at]) = (lone_or_unknown(&rows[at]), Part::Settled);
             }
             continue;
         };
         let (group, line) = (rows[lead].group, rows[lead].subject().line);
-        let text = line.map_or("it is compared with its nest".into(), |line| {
-            format!("it is compared with its nest, at line {line}")
-        });
         for &at in region.rows.iter().filter(|&&at| at != lead) {
             let row = &mut rows[at];
             (row.verdict, row.has_ratio, row.is_covered) = (lone_or_unknown(row), false, true);
-            (row.causes, parts[at]) = (vec![Cause::new("nest", &text)], Part::Settled);
+            (row.causes, parts[at]) = (vec![ShapeChange::InNest { line }.into()], Part::Settled);
         }
         // Its remainders come along, so that counts weigh the nest as one.
         for &at in &region.group_rows {
@@ -156,11 +154,11 @@ fn transformation(region: &Region, nestings: &[Nesting; 2]) -> Option<Cause> {
     };
     let depths = [0, 1].map(|side| members(side).map(|at| depth(side, at)).max().unwrap_or(0));
     let [old, new] = leaves.each_ref().map(Vec::len);
-    let (kind, text) = if region.is_interchanged {
-        ("interchange", "the loops of the nest are interchanged".into())
+    let change = if region.is_interchanged {
+        ShapeChange::Interchanged { is_matched: true }
     } else if depths[0] != depths[1] {
         let deeper = usize::from(depths[1] > depths[0]);
-        let now = ["now", "no longer"][deeper];
+        let is_new = deeper == 0;
         let [deep, flat] =
             [deeper, 1 - deeper].map(|side| nestings[side].build.loops[*leaves[side].first()?].code());
         let (deep, flat) = (deep?, flat?);
@@ -170,22 +168,15 @@ fn transformation(region: &Region, nestings: &[Nesting; 2]) -> Option<Cause> {
         };
         match deep.trips.filter(holds_inner) {
             _ if leaves[1 - deeper].len() > leaves[deeper].len() => {
-                ("unrolling", format!("an outer loop is {now} fully unrolled"))
+                ShapeChange::Flattened { is_new, trips: None }
             }
-            Some(trips) => ("unrolling", format!("an inner loop of {trips} trips is {now} fully unrolled")),
-            None => (
-                "nest",
-                format!("the nest had {} levels of machine loops, and now has {}", depths[0], depths[1]),
-            ),
+            trips @ Some(_) => ShapeChange::Flattened { is_new, trips },
+            None => ShapeChange::Depth(Shift::between(depths.map(|depth| depth as f64))?),
         }
-    } else if old < new {
-        ("distribution", format!("its work is now distributed over {new} loops, where it had {old}"))
-    } else if old > new {
-        ("fusion", format!("{old} loops are now fused into {new}"))
     } else {
-        return None;
+        ShapeChange::Split(Shift::of(old as f64, new as f64)?)
     };
-    Some(Cause::new(kind, text))
+    Some(change.into())
 }
 
 /// Says so where the loop around a pair was unrolled or vectorized into it on one side only.
@@ -208,17 +199,10 @@ pub fn jamming(row: &Row) -> Option<Cause> {
     let [narrow, wide] = [sides[1 - jammed].code()?, sides[jammed].code()?];
     // After an interchange, the loops around are not the same loop.
     let has_same_walk = (narrow.far_lines == 0) == (wide.far_lines == 0);
-    let now = ["no longer", "now"][jammed];
-    let cause = match (narrow.vector_bytes, wide.vector_bytes) {
-        (0, 1..) => Cause::new(
-            "outer_vectorization",
-            format!("the nest is {now} vectorized on its outer loop, by {factor}"),
-        ),
-        (narrow, wide) if narrow != wide => return None,
-        _ => Cause::new(
-            "unroll_and_jam",
-            format!("the outer loop is {now} unrolled {factor} times and jammed into this one"),
-        ),
-    };
+    let is_vector = narrow.vector_bytes != wide.vector_bytes;
+    if is_vector && narrow.vector_bytes != 0 {
+        return None;
+    }
+    let cause = ShapeChange::Jammed { is_new: jammed == 1, factor, is_vector }.into();
     (factor >= 2.0 && is_inside && has_same_walk).then_some(cause)
 }

@@ -119,8 +119,8 @@ impl Total {
         // Each row's loops end at another trip than the last row's did.
         let times = entries * (1 + remainders.len()) as f64;
         let exits = Leeway {
-            kind: LeewayKind::Misprediction,
-            name: "loop exit".into(),
+            kind: LeewayKind::LoopExit,
+            name: String::new(),
             times,
             least: 0.0,
             most: Some(BRANCH_CYCLES),

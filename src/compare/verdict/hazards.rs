@@ -17,14 +17,10 @@ const MEMORY_CYCLES: f64 = 200.0;
 
 /// For an iteration of `side`.
 pub fn of(side: Side, other: Side) -> Vec<Leeway> {
-    use LeewayKind::{CacheMiss, Misprediction};
+    use LeewayKind::*;
     let branches = side.each(|mix| mix.branches) - other.each(|mix| mix.branches);
-    let mut hazards = vec![(
-        Misprediction,
-        "branch",
-        branches.min(1.0) * f64::from(side.branches_where_selects(other)),
-        BRANCH_CYCLES,
-    )];
+    let mut hazards =
+        vec![(Branch, branches.min(1.0) * f64::from(side.branches_where_selects(other)), BRANCH_CYCLES)];
     if side.has_contents() && other.has_contents() {
         let (own, theirs) = (&side.code.contents, &other.code.contents);
         let far_lines = if side.code.fits_cache { 0.0 } else { side.far_lines() - other.far_lines() };
@@ -32,20 +28,15 @@ pub fn of(side: Side, other: Side) -> Vec<Leeway> {
         // Stores that go round the caches pay only for data that would not have stayed there.
         let streams = lacks(own.streaming_stores, theirs.streaming_stores)
             + lacks(theirs.streaming_stores, own.streaming_stores);
-        let stores = if own.streaming_stores > 0 { "streaming stores" } else { "cached stores" };
+        let stores = if own.streaming_stores > 0 { StreamingStores } else { CachedStores };
         hazards.extend([
-            (Misprediction, "indirect jump", f64::from(side.jumps_worse_than(other)), INDIRECT_JUMP_CYCLES),
-            (CacheMiss, "stride", far_lines, FAR_LINE_CYCLES),
-            (CacheMiss, "prefetch", lacks(own.prefetches, theirs.prefetches) / other.unroll, MEMORY_CYCLES),
-            (CacheMiss, stores, streams * side.code.work.bytes_stored / 64.0 / side.unroll, FAR_LINE_CYCLES),
+            (IndirectJump, f64::from(side.jumps_worse_than(other)), INDIRECT_JUMP_CYCLES),
+            (Stride, far_lines, FAR_LINE_CYCLES),
+            (NoPrefetch, lacks(own.prefetches, theirs.prefetches) / other.unroll, MEMORY_CYCLES),
+            (stores, streams * side.code.work.bytes_stored / 64.0 / side.unroll, FAR_LINE_CYCLES),
         ]);
     }
-    let leeway = |(kind, name, times, most): (_, &str, _, _)| Leeway {
-        kind,
-        name: name.into(),
-        times,
-        least: 0.0,
-        most: Some(most),
-    };
-    hazards.into_iter().filter(|hazard| hazard.2 > 0.0).map(leeway).collect()
+    let leeway =
+        |(kind, times, most)| Leeway { kind, name: String::new(), times, least: 0.0, most: Some(most) };
+    hazards.into_iter().filter(|hazard| hazard.1 > 0.0).map(leeway).collect()
 }

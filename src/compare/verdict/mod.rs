@@ -11,14 +11,13 @@ pub mod unchanged;
 
 use super::causes::{Side, decider};
 use super::{Cause, LoopRef, Row, Verdict};
+use crate::cause::{ShapeChange, Shift};
 use crate::loops::{BoundKind, Leeway, Loop, Status};
 pub use hazards::BRANCH_CYCLES;
 pub use range::Case;
 
 /// Ways with less of their source in common are not the same way.
 const LEAST_LIKENESS: f64 = 0.6;
-
-pub const OLDER_BASELINE: &str = "older_baseline";
 
 /// Levels a pair, and tells whether it still needs judging: it does not if it is the same code, or if its
 /// figures were made in different ways.
@@ -32,10 +31,8 @@ pub fn prepare(row: &mut Row, in_same_function: bool, threshold: f64) -> bool {
         return false;
     }
     if !is_one_method && !are_costed_alike(old, new) {
-        let text =
-            "it changed, and the baseline was costed by another model or version; save the baseline again";
         (row.verdict, row.has_ratio, row.causes) =
-            (Verdict::Unknown, false, vec![Cause::new(OLDER_BASELINE, text)]);
+            (Verdict::Unknown, false, vec![ShapeChange::OlderBaseline.into()]);
         return false;
     }
     true
@@ -59,10 +56,10 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
     let (old, new) = (row.old.as_deref()?, row.new.as_deref()?);
     let (Some(a), Some(b)) = (Side::of(old), Side::of(new)) else {
         row.verdict = without_estimates(old, new, threshold);
-        let sides = [("old", old), ("new", new)].into_iter().filter(|_| row.verdict == Verdict::Unknown);
-        let (side, why) =
-            sides.into_iter().find_map(|(side, found)| Some((side, found.why_unknown.as_ref()?)))?;
-        return Some(Cause::new("no_figure", format!("the {side} loop has no figure: {why}")));
+        let sides = [(false, old), (true, new)].into_iter().filter(|_| row.verdict == Verdict::Unknown);
+        let (is_new, why) =
+            sides.into_iter().find_map(|(is_new, found)| Some((is_new, found.why_unknown.clone()?)))?;
+        return Some(ShapeChange::NoFigure { is_new, why }.into());
     };
     if let Some(cause) = other_source(a, b) {
         (row.verdict, row.has_ratio) = (Verdict::Unknown, false);
@@ -74,7 +71,7 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
     if let Some((old, new)) = a.code.trips.zip(b.code.trips).filter(|(old, new)| has_more_trips && old < new)
     {
         (row.verdict, row.has_ratio) = (Verdict::Unknown, false);
-        return Some(Cause::new("trips", format!("the same instructions now run {new} times, not {old}")));
+        return Some(ShapeChange::Trips(Shift::of(old, new)?).into());
     }
     let mut hazards = [hazards::of(a, b), hazards::of(b, a)];
     hazards.iter_mut().zip(outside).for_each(|(hazards, outside)| hazards.extend(outside));
@@ -123,10 +120,8 @@ fn other_source(old: Side, new: Side) -> Option<Cause> {
     let [old_lines, new_lines] = [old, new].map(|side| side.found.lines().count());
     let (fewer, more) = (old_lines.min(new_lines), old_lines.max(new_lines));
     let is_scalar = old.code.vector_bytes == 0 && new.code.vector_bytes == 0;
-    let text = format!(
-        "the two machine loops hold different parts of the source loop: {old_lines} lines and {new_lines}"
-    );
-    (is_scalar && fewer > 0 && more >= 2 * fewer + 3).then(|| Cause::new("paths", text))
+    let lines = Shift::of(old_lines as f64, new_lines as f64)?;
+    (is_scalar && fewer > 0 && more >= 2 * fewer + 3).then(|| ShapeChange::OtherLines(lines).into())
 }
 
 /// For stated figures, and where an estimate is missing.

@@ -18,6 +18,7 @@ use super::measure::Measure;
 use super::target::{Mnemonics, Target, distance};
 use super::timer::Timed;
 use super::trials::{Trial, Workshop};
+use crate::cause::CauseKind;
 use crate::compare::{self, Comparison};
 use crate::native;
 use crate::passes::switchboard::{self, Switchboard};
@@ -91,8 +92,8 @@ impl<'a> Judge<'a> {
     }
 
     /// The kinds of the loop's causes.
-    pub fn causes(&self) -> impl Iterator<Item = &str> {
-        self.target.causes.iter().chain(self.request.causes).map(|cause| cause.kind)
+    pub fn causes(&self) -> impl Iterator<Item = CauseKind> {
+        self.target.causes.iter().chain(self.request.causes).map(|cause| cause.kind())
     }
 
     pub fn switchboard(&self, line: &CompileLine) -> Result<Box<dyn Switchboard>> {

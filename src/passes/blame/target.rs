@@ -118,7 +118,7 @@ impl Target {
     /// Whether a trial differs from the old build for the reason that the new one chiefly does.
     pub fn has_chief_cause_in(&self, comparison: &Comparison) -> bool {
         let mut causes = self.row_in(comparison).into_iter().flat_map(|row| &row.causes);
-        self.causes.first().is_none_or(|chief| causes.any(|cause| cause.kind == chief.kind))
+        self.causes.first().is_none_or(|chief| causes.any(|cause| cause.kind() == chief.kind()))
     }
 
     /// Its cost in a trial over that in the old build, where the model can tell.

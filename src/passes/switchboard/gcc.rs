@@ -6,41 +6,42 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Run, Stage, Switch, Switchboard};
+use crate::cause::CauseKind::{self, *};
 use crate::passes::module;
 use crate::toolchain::{CompileLine, Scratch, flags, process};
 
 /// The passes that most often matter: the documented flag that drops each, if any, and the causes that it bears on.
 #[rustfmt::skip]
-const USUAL: [(&str, &str, &[&str]); 30] = [
-    ("slp", "-fno-tree-slp-vectorize", &["vectorization", "store_forwarding", "shuffles"]),
-    ("vect", "-fno-tree-loop-vectorize", &["vectorization", "outer_vectorization", "gather", "shuffles", "short_trips", "run_time_check_fails"]),
-    ("linterchange", "-fno-loop-interchange", &["interchange", "stride", "cache_misses"]),
-    ("cunroll", "", &["unrolling", "fully_unrolled", "inner_loops", "spills"]),
-    ("cunrolli", "", &["unrolling", "fully_unrolled", "inner_loops", "spills", "vectorization"]),
-    ("inline", "-fno-inline", &["call", "calls_replace_code", "recursion", "spills"]),
-    ("ldist", "-fno-tree-loop-distribute-patterns", &["call", "library_call", "distribution"]),
-    ("tracer", "-fno-tracer", &["branch", "misprediction", "misprediction_risk"]),
-    ("split-paths", "-fno-split-paths", &["branch", "misprediction", "misprediction_risk"]),
-    ("ce", "-fno-if-conversion -fno-if-conversion2", &["branch", "misprediction", "misprediction_risk", "dependency"]),
-    ("phiopt", "-fno-ssa-phiopt", &["branch", "misprediction", "misprediction_risk"]),
-    ("modref", "-fno-ipa-modref", &["prefetch", "cache_misses"]),
-    ("compgotos", "", &["dispatch", "misprediction", "misprediction_risk"]),
-    ("unswitch", "-fno-unswitch-loops", &["branch", "version"]),
-    ("unrolljam", "-fno-loop-unroll-and-jam", &["unroll_and_jam", "nest"]),
-    ("loop2_unroll", "-fno-unroll-loops", &["unrolling"]),
-    ("lim", "-fno-tree-loop-im", &["spills", "memory_dependency"]),
-    ("pre", "-fno-tree-pre", &["spills", "vectorization"]),
-    ("ivopts", "-fno-ivopts", &["spills", "instructions"]),
-    ("reassoc", "-fno-tree-reassoc", &["dependency"]),
-    ("widening_mul", "-ffp-contract=off", &["dependency"]),
-    ("pcom", "-fno-predictive-commoning", &["spills"]),
-    ("sink", "-fno-tree-sink", &["branch"]),
-    ("threadfull", "-fno-thread-jumps", &["branch"]),
-    ("dom", "-fno-tree-dominator-opts", &["branch"]),
+const USUAL: [(&str, &str, &[CauseKind]); 30] = [
+    ("slp", "-fno-tree-slp-vectorize", &[Vectorization, StoreForwarding, Shuffles]),
+    ("vect", "-fno-tree-loop-vectorize", &[Vectorization, OuterVectorization, Gather, Shuffles, ShortTrips, RunTimeCheckFails]),
+    ("linterchange", "-fno-loop-interchange", &[Interchange, Stride, CacheMisses]),
+    ("cunroll", "", &[Unrolling, FullyUnrolled, InnerLoops, Spills]),
+    ("cunrolli", "", &[Unrolling, FullyUnrolled, InnerLoops, Spills, Vectorization]),
+    ("inline", "-fno-inline", &[Call, CallsReplaceCode, Recursion, Spills]),
+    ("ldist", "-fno-tree-loop-distribute-patterns", &[Call, LibraryCall, Distribution]),
+    ("tracer", "-fno-tracer", &[Branch, Misprediction, MispredictionRisk]),
+    ("split-paths", "-fno-split-paths", &[Branch, Misprediction, MispredictionRisk]),
+    ("ce", "-fno-if-conversion -fno-if-conversion2", &[Branch, Misprediction, MispredictionRisk, Dependency]),
+    ("phiopt", "-fno-ssa-phiopt", &[Branch, Misprediction, MispredictionRisk]),
+    ("modref", "-fno-ipa-modref", &[Prefetch, CacheMisses]),
+    ("compgotos", "", &[Dispatch, Misprediction, MispredictionRisk]),
+    ("unswitch", "-fno-unswitch-loops", &[Branch, Version]),
+    ("unrolljam", "-fno-loop-unroll-and-jam", &[UnrollAndJam, Nest]),
+    ("loop2_unroll", "-fno-unroll-loops", &[Unrolling]),
+    ("lim", "-fno-tree-loop-im", &[Spills, MemoryDependency]),
+    ("pre", "-fno-tree-pre", &[Spills, Vectorization]),
+    ("ivopts", "-fno-ivopts", &[Spills, Instructions]),
+    ("reassoc", "-fno-tree-reassoc", &[Dependency]),
+    ("widening_mul", "-ffp-contract=off", &[Dependency]),
+    ("pcom", "-fno-predictive-commoning", &[Spills]),
+    ("sink", "-fno-tree-sink", &[Branch]),
+    ("threadfull", "-fno-thread-jumps", &[Branch]),
+    ("dom", "-fno-tree-dominator-opts", &[Branch]),
     ("ch", "-fno-tree-ch", &[]),
-    ("store-merging", "-fno-store-merging", &["store_forwarding"]),
-    ("stv", "-mno-stv", &["dependency"]),
-    ("bbro", "-fno-reorder-blocks", &["branch"]),
+    ("store-merging", "-fno-store-merging", &[StoreForwarding]),
+    ("stv", "-mno-stv", &[Dependency]),
+    ("bbro", "-fno-reorder-blocks", &[Branch]),
     ("sched", "-fno-schedule-insns -fno-schedule-insns2", &[]),
 ];
 

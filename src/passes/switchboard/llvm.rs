@@ -10,65 +10,66 @@ use regex::Regex;
 
 use super::{Run, Stage, Switch, Switchboard};
 use crate::binary::display_name;
+use crate::cause::CauseKind::{self, *};
 use crate::passes::opt::Version;
 use crate::passes::{ir, module};
 use crate::toolchain::{CompileLine, Family, Scratch, process};
 
 /// A pass, the options that turn it or a part of it off, and the causes that it bears on.
-type Entry = (&'static str, &'static str, &'static [&'static str]);
+type Entry = (&'static str, &'static str, &'static [CauseKind]);
 
 #[rustfmt::skip]
 const OF_THE_OPTIMIZER: [Entry; 22] = [
-    ("loop-vectorize", "-force-vector-width=1 -force-vector-interleave=1", &["vectorization", "gather", "shuffles", "short_trips", "run_time_check_fails"]),
-    ("slp-vectorizer", "-slp-threshold=99999", &["vectorization", "store_forwarding", "shuffles"]),
-    ("loop-unroll-full", "-unroll-full-max-count=16", &["fully_unrolled", "unrolling", "inner_loops", "spills"]),
-    ("loop-unroll-full", "-unroll-full-max-count=1", &["fully_unrolled", "unrolling", "inner_loops", "spills"]),
-    ("loop-unroll", "-unroll-runtime=false -unroll-allow-partial=false", &["unrolling", "short_trips"]),
-    ("loop-idiom", "-disable-loop-idiom-all", &["call", "library_call"]),
-    ("inline", "-inline-threshold=-99999 -inlinehint-threshold=-99999", &["call", "calls_replace_code", "recursion"]),
-    ("constraint-elimination", "-enable-constraint-elimination=false", &["bounds_checks"]),
-    ("simplifycfg", "-two-entry-phi-node-folding-threshold=0 -phi-node-folding-threshold=0", &["branch", "misprediction", "misprediction_risk"]),
-    ("simplifycfg", "-simplifycfg-sink-common=false -simplifycfg-hoist-common=false", &["branch", "dispatch"]),
-    ("jump-threading", "-jump-threading-threshold=0", &["branch", "misprediction", "misprediction_risk"]),
-    ("simple-loop-unswitch", "-unswitch-threshold=0", &["branch", "version"]),
-    ("licm", "-disable-licm-promotion", &["spills", "memory_dependency"]),
-    ("gvn", "-enable-pre=false -enable-load-pre=false", &["spills", "vectorization"]),
-    ("indvars", "-indvars-widen-indvars=false", &["instructions"]),
-    ("indvars", "-disable-lftr", &["instructions"]),
+    ("loop-vectorize", "-force-vector-width=1 -force-vector-interleave=1", &[Vectorization, Gather, Shuffles, ShortTrips, RunTimeCheckFails]),
+    ("slp-vectorizer", "-slp-threshold=99999", &[Vectorization, StoreForwarding, Shuffles]),
+    ("loop-unroll-full", "-unroll-full-max-count=16", &[FullyUnrolled, Unrolling, InnerLoops, Spills]),
+    ("loop-unroll-full", "-unroll-full-max-count=1", &[FullyUnrolled, Unrolling, InnerLoops, Spills]),
+    ("loop-unroll", "-unroll-runtime=false -unroll-allow-partial=false", &[Unrolling, ShortTrips]),
+    ("loop-idiom", "-disable-loop-idiom-all", &[Call, LibraryCall]),
+    ("inline", "-inline-threshold=-99999 -inlinehint-threshold=-99999", &[Call, CallsReplaceCode, Recursion]),
+    ("constraint-elimination", "-enable-constraint-elimination=false", &[BoundsChecks]),
+    ("simplifycfg", "-two-entry-phi-node-folding-threshold=0 -phi-node-folding-threshold=0", &[Branch, Misprediction, MispredictionRisk]),
+    ("simplifycfg", "-simplifycfg-sink-common=false -simplifycfg-hoist-common=false", &[Branch, Dispatch]),
+    ("jump-threading", "-jump-threading-threshold=0", &[Branch, Misprediction, MispredictionRisk]),
+    ("simple-loop-unswitch", "-unswitch-threshold=0", &[Branch, Version]),
+    ("licm", "-disable-licm-promotion", &[Spills, MemoryDependency]),
+    ("gvn", "-enable-pre=false -enable-load-pre=false", &[Spills, Vectorization]),
+    ("indvars", "-indvars-widen-indvars=false", &[Instructions]),
+    ("indvars", "-disable-lftr", &[Instructions]),
     ("loop-rotate", "-rotation-max-header-size=0", &[]),
     ("loop-unroll", "-unroll-allow-peeling=false", &[]),
-    ("vector-combine", "-disable-vector-combine", &["shuffles"]),
+    ("vector-combine", "-disable-vector-combine", &[Shuffles]),
     ("instcombine", "-instcombine-code-sinking=false", &[]),
-    ("loop-load-elim", "-runtime-check-per-loop-load-elim=0", &["memory_dependency"]),
-    ("dfa-jump-threading", "-enable-dfa-jump-thread=false", &["dispatch"]),
+    ("loop-load-elim", "-runtime-check-per-loop-load-elim=0", &[MemoryDependency]),
+    ("dfa-jump-threading", "-enable-dfa-jump-thread=false", &[Dispatch]),
 ];
 
 /// In the order in which they run.
 #[rustfmt::skip]
 pub const OF_THE_GENERATOR: [Entry; 27] = [
-    ("loop-reduce", "-disable-lsr", &["instructions", "spills"]),
+    ("loop-reduce", "-disable-lsr", &[Instructions, Spills]),
     ("consthoist", "-disable-constant-hoisting", &[]),
     ("partially-inline-libcalls", "-disable-partial-libcall-inlining", &[]),
     ("select-optimize", "-aarch64-select-opt=false", &[]),
     ("interleaved-access", "-lower-interleaved-accesses=false", &[]),
-    ("codegenprepare", "-disable-cgp", &["branch"]),
-    ("early-tailduplication", "-disable-early-taildup", &["dispatch"]),
+    ("codegenprepare", "-disable-cgp", &[Branch]),
+    ("early-tailduplication", "-disable-early-taildup", &[Dispatch]),
     ("aarch64-condopt", "-aarch64-enable-condopt=false", &[]),
     ("aarch64-ccmp", "-aarch64-enable-ccmp=false", &[]),
-    ("early-ifcvt", "-disable-early-ifcvt", &["branch"]),
-    ("machine-combiner", "-x86-machine-combiner=false", &["dependency"]),
+    ("early-ifcvt", "-disable-early-ifcvt", &[Branch]),
+    ("machine-combiner", "-x86-machine-combiner=false", &[Dependency]),
     ("machine-combiner", "-aarch64-enable-mcr=false", &[]),
-    ("x86-cmov-conversion", "-x86-cmov-converter=false", &["branch", "misprediction", "misprediction_risk"]),
-    ("early-machinelicm", "-disable-machine-licm", &["spills"]),
+    ("x86-cmov-conversion", "-x86-cmov-converter=false", &[Branch, Misprediction, MispredictionRisk]),
+    ("early-machinelicm", "-disable-machine-licm", &[Spills]),
     ("machine-cse", "-disable-machine-cse", &[]),
     ("machine-sink", "-disable-machine-sink", &[]),
     ("peephole-opt", "-disable-peephole", &[]),
     ("x86-optimize-leas", "-disable-x86-lea-opt", &[]),
-    ("x86-avoid-sfb", "-x86-disable-avoid-SFB", &["store_forwarding"]),
-    ("machine-scheduler", "-enable-misched=false", &["spills"]),
+    ("x86-avoid-sfb", "-x86-disable-avoid-SFB", &[StoreForwarding]),
+    ("machine-scheduler", "-enable-misched=false", &[Spills]),
     ("machine-cp", "-disable-copyprop", &[]),
-    ("branch-folder", "-disable-branch-fold", &["dispatch"]),
-    ("tailduplication", "-disable-tail-duplicate", &["dispatch"]),
+    ("branch-folder", "-disable-branch-fold", &[Dispatch]),
+    ("tailduplication", "-disable-tail-duplicate", &[Dispatch]),
     ("aarch64-ldst-opt", "-aarch64-enable-ldst-opt=false", &[]),
     ("postmisched", "-enable-post-misched=false", &[]),
     ("block-placement", "-disable-block-placement", &[]),

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::cause::CauseKind;
 use crate::toolchain::{CompileLine, Family};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -27,7 +28,7 @@ pub struct Switch {
     /// What a user would add to the line.
     pub flags: Vec<String>,
     /// The kinds of cause that the pass is known to bring about, or to prevent. `None` if it seldom matters.
-    pub causes: Option<&'static [&'static str]>,
+    pub causes: Option<&'static [CauseKind]>,
 }
 
 /// A function's code before and after one run of a pass.

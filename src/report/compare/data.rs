@@ -165,7 +165,7 @@ fn function_row(function: &FunctionCost, build: &Build) -> Vec<String> {
     cells.push(optional(cost.ratio()));
     cells.extend(<[String; 10]>::default());
     let cpu = cell(build.cpu.as_deref().unwrap_or_default());
-    cells.extend(["false".into(), cost.cycles_lost.to_string(), cpu, cell(function.reason())]);
+    cells.extend(["false".into(), cost.cycles_lost.to_string(), cpu, cell(&function.reason())]);
     cells
 }
 
@@ -187,7 +187,7 @@ fn csv_row(row: &Row, build: &Build) -> Vec<String> {
         };
         cells.extend(side.as_deref().map(figures).unwrap_or_default());
     }
-    let causes: Vec<&str> = row.causes.iter().map(|cause| cause.text.as_str()).collect();
+    let causes: Vec<String> = row.causes.iter().map(Cause::to_string).collect();
     let cpu = cell(build.cpu.as_deref().unwrap_or_default());
     cells.extend([
         row.doubt.is_some().to_string(),

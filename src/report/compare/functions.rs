@@ -16,8 +16,15 @@ pub fn add(document: &mut Document, comparison: &Comparison) {
             .as_deref()
             .zip(change.line)
             .map_or("-".into(), |(file, line)| format!("{}:{line}", file_name(file)));
-        let reason = change.causes.first().map_or("", |cause| &cause.text);
-        vec![old, new, ratio, Cell::text(source), Cell::short(&change.function, 36), Cell::short(reason, 160)]
+        let reason = change.causes.first().map(|cause| cause.brief()).unwrap_or_default();
+        vec![
+            old,
+            new,
+            ratio,
+            Cell::text(source),
+            Cell::short(&change.function, 36),
+            Cell::short(&reason, 160),
+        ]
     };
     let changes =
         comparison.own_functions().filter(|each| each.verdict == Verdict::Degraded || each.is_unjudged());

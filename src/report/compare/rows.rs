@@ -46,12 +46,7 @@ pub fn function(row: &Row, widest: usize) -> String {
 
 /// The first cause, after any warning that the row should not be taken at face value.
 pub fn reason(row: &Row) -> String {
-    // A dependency chain can run to pages, and a loop's own view has all of it.
-    const WIDEST: usize = 200;
-    let cause = match row.reason().split_once("; it ").filter(|_| row.reason().chars().count() > WIDEST) {
-        Some((change, _)) => change.to_string(),
-        None => row.reason().to_string(),
-    };
+    let cause = row.reason();
     let accepted = row.accepted.as_ref().map(|_| "[accepted]");
     let doubt = row.doubt.map(|_| "[uncertain pairing]");
     accepted.into_iter().chain(doubt).chain([cause.as_str()]).collect::<Vec<_>>().join(" ")
@@ -59,7 +54,7 @@ pub fn reason(row: &Row) -> String {
 
 /// All that there is to say about a row's change.
 pub fn remarks(row: &Row) -> Vec<String> {
-    let mut remarks: Vec<_> = row.causes.iter().map(|cause| cause.text.clone()).collect();
+    let mut remarks: Vec<_> = row.causes.iter().map(ToString::to_string).collect();
     if let Some((old, new)) = row.pair() {
         if let Some(line) = old.line.filter(|_| old.line != new.line) {
             remarks.push(format!("it was at line {line} in the old build"));

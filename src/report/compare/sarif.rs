@@ -60,7 +60,7 @@ fn run(comparison: &Comparison, root: &str) -> Value {
             .then_some(result)
     });
     let functions = comparison.own_functions().filter(|each| each.verdict == Verdict::Degraded).map(|each| {
-        let reason = each.causes.first().map_or("", |cause| &cause.text);
+        let reason = each.causes.first().map(|cause| cause.brief()).unwrap_or_default();
         result(
             2,
             &format!("{} got dearer: {reason}", each.function),

@@ -59,7 +59,7 @@ fn entries(comparison: &Comparison, run: &WholeRun) -> Vec<Entry> {
         row: None,
         place: part(each),
         function: each.name.clone(),
-        reason: each.reason().into(),
+        reason: each.reason(),
         handlers: each.handlers.clone(),
     });
     let mut entries: Vec<_> =

@@ -141,6 +141,6 @@ fn loop_line(found: &LoopChange) -> String {
         _ => "loop".into(),
     };
     let [with, without] = [found.eii_with, found.eii_without].map(|eii| eii.map_or("-".into(), number));
-    let cause = found.causes.first().map(|cause| format!(": {}", cause.text)).unwrap_or_default();
+    let cause = found.causes.first().map(|cause| format!(": {cause}")).unwrap_or_default();
     format!("{place}, EII {with} → {without}, {}{cause}", outcome(found.verdict))
 }

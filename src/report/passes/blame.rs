@@ -27,7 +27,7 @@ fn situation(document: &mut Document, blame: &Blame) {
             (eii(old.as_ref()), eii(new.as_ref()), blame.cpu.as_deref().unwrap_or("the default CPU"));
         document.headline(format!("Loop: {file}:{line} in {function}"));
         document.lines(1, [format!("EII {old} → {new}, estimated for {cpu}: {}", outcome(*verdict))]);
-        document.lines(1, causes.iter().map(|cause| &cause.text));
+        document.lines(1, causes.iter().map(ToString::to_string));
     }
     document.lines(0, blame.measure.as_ref().map(|measure| {
         match measure {
