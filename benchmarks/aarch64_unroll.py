@@ -11,7 +11,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from common import ROOT, SHARED, report, run
+from common import KERNELS, ROOT, report, run
 
 GCC = "aarch64-linux-gnu-gcc-12"
 CLANG = "clang-19 --target=aarch64-linux-gnu"
@@ -104,7 +104,7 @@ def score(kernels: Path, scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    usual = [SHARED / "truth/kernels.c", ROOT / "tests/cli/aarch64/kernels.c"]
+    usual = [KERNELS / "first_set.c", ROOT / "tests/cli/aarch64/kernels.c"]
     parser.add_argument("kernels", type=Path, nargs="*", default=[path for path in usual if path.exists()])
     with tempfile.TemporaryDirectory() as scratch:
         for kernels in parser.parse_args().kernels:

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from common import SHARED, report
+from common import CASES, report
 
 # The causes that say what each case's `kind` does.
 CAUSES = {
@@ -53,7 +53,7 @@ def judge(folder: Path, cpu: str) -> bool:
 
 def main() -> None:
     cpu = sys.argv[1] if sys.argv[1:] else "znver4"
-    results = [judge(path.parent, cpu) for path in sorted(SHARED.glob("cases/*/case.json"))]
+    results = [judge(path.parent, cpu) for path in sorted(CASES.glob("plain/*/case.json"))]
     print(f"{sum(results)} of {len(results)} right")
 
 

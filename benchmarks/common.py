@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-SHARED = ROOT.parent / "shared"
+CASES = ROOT / "benchmarks/cases"
+KERNELS = ROOT / "benchmarks/kernels"
 CYCLEDIFF = Path(os.environ.get("CYCLEDIFF", ROOT / "target/release/cyclediff"))
 # Builds of the real projects take minutes, so they are kept between runs.
 CACHE = Path(os.environ.get("CYCLEDIFF_BENCHMARK_CACHE", ROOT / "target/benchmarks"))

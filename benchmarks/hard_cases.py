@@ -1,10 +1,10 @@
-"""What `--run` says of each regression in ../shared/hard-cases: its first row, that row's cause, and the run's ratio."""
+"""What `--run` says of each regression in cases/hard: its first row, that row's cause, and the run's ratio."""
 
 import json
 import sys
 from pathlib import Path
 
-from common import SHARED, report
+from common import CASES, report
 
 # The causes that say what each case's `kind` does.
 CAUSES = {
@@ -40,7 +40,7 @@ def judge(folder: Path) -> bool:
 
 
 def main() -> None:
-    folders = [path.parent for path in sorted(SHARED.glob("hard-cases/*/case.json"))]
+    folders = [path.parent for path in sorted(CASES.glob("hard/*/case.json"))]
     results = [judge(folder) for folder in folders if folder.name in sys.argv[1:] or not sys.argv[1:]]
     print(f"{sum(results)} of {len(results)} right")
 

@@ -7,7 +7,10 @@ import random
 import shutil
 from pathlib import Path
 
-from common import CACHE, CYCLEDIFF, SHARED, Usage, Word, measure, run
+from common import CACHE, CYCLEDIFF, ROOT, Usage, Word, measure, run
+
+# Real listings are other people's, so they are kept beside the repository.
+REAL = ROOT.parent / "shared/ti"
 
 STARS = ";" + "*" * 78
 RULE = ";*" + "-" * 76 + "*"
@@ -97,7 +100,7 @@ def best(*command: Word) -> Usage:
 
 def copies(megabytes: int) -> Path:
     """Real listings, cut down to what the compiler reports, so denser in loops than whole ones."""
-    source, folder = SHARED / "ti/listings", CACHE / "listings" / f"real-{megabytes}"
+    source, folder = REAL / "listings", CACHE / "listings" / f"real-{megabytes}"
     size = sum(path.stat().st_size for path in source.rglob("*.asm"))
     for index in range(megabytes * 10**6 // size):
         target = folder / ("old", "new")[index % 2] / str(index // 2)
@@ -121,7 +124,7 @@ def compare(title: str, folder: Path) -> None:
 def main() -> None:
     for megabytes in (100, 1000):
         compare(f"{megabytes} MB, generated", generate(megabytes))
-    if (SHARED / "ti").exists():
+    if REAL.exists():
         compare("100 MB, copies of real listings", copies(100))
 
 

@@ -1,4 +1,4 @@
-"""Runs `passes blame` on the cases in ../shared, then checks each answer by toggling it and timing.
+"""Runs `passes blame` on the plain cases, then checks each answer by toggling it and timing.
 
 The toggled program is built here, without cyclediff. Arguments choose cases by the start of their names.
 """
@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from common import SHARED, measure, report, run
+from common import CASES, measure, report, run
 
 RUNS = 5
 # The share of the slowdown that toggling must take away, and the least slowdown that can be judged.
@@ -76,7 +76,7 @@ def check(folder: Path, scratch: Path) -> str:
 
 def main() -> None:
     print("Case | Answer | Seconds | Slow / fast | Toggled / fast | Verdict")
-    for case in sorted(SHARED.glob("cases/*/case.json")):
+    for case in sorted(CASES.glob("plain/*/case.json")):
         if case.parent.name.startswith(tuple(sys.argv[1:]) or ""):
             with tempfile.TemporaryDirectory() as scratch:
                 print(case.parent.name, "|", check(case.parent, Path(scratch)), flush=True)

@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from common import CACHE, ROOT, SHARED, measure, report, run
+from common import CACHE, CASES, KERNELS, ROOT, measure, report, run
 
 FOLDER = CACHE / "timing"
 # Millions of trips of kernels/three_parts.c. A million take about 2 ms.
@@ -137,8 +137,8 @@ def describe(outcome: Any) -> str:
 
 
 def cases() -> None:
-    print("The shared cases, built by cyclediff, with every default")
-    for path in sorted(SHARED.glob("cases/*/case.json")):
+    print("The plain cases, built by cyclediff, with every default")
+    for path in sorted(CASES.glob("plain/*/case.json")):
         case, name = json.loads(path.read_text()), path.parent.name
         source = next(other for other in path.parent.glob("case.*") if other != path)
         outcome = saved(
@@ -153,7 +153,7 @@ def cases() -> None:
 
 
 def padding_trial() -> Any:
-    source = SHARED / "layout/sort.c"
+    source = KERNELS / "padded_sort.c"
     lines = [f"gcc-12 -O2 -DPAD={padding}" for padding in (0, 16, 32, 48)]
     programs = {line: build(f"sort{index}", line, source) for index, line in enumerate(lines)}
     lines.sort(key=lambda line: min(measure(programs[line]).seconds for _ in range(5)))
@@ -199,9 +199,6 @@ def main() -> None:
     for name in arguments.parts or parts:
         if name not in parts:
             parser.error(f"there is no part {name}")
-        if name in ("cases", "padding") and not SHARED.exists():
-            print(f"skipped {name}: needs ../shared")
-            continue
         for path in FOLDER.glob(f"{name}-*.json") if arguments.fresh else []:
             path.unlink()
         parts[name]()

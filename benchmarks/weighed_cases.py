@@ -1,11 +1,11 @@
-"""Where `--run` ranks the marked loop of each regression in ../shared/cases."""
+"""Where `--run` ranks the marked loop of each regression in cases/plain."""
 
 import json
 import sys
 from pathlib import Path
 from typing import Any
 
-from common import SHARED, report
+from common import CASES, report
 
 
 def nest(source: Path) -> set[int]:
@@ -31,7 +31,7 @@ def rank(weighed: Any, lines: set[int]) -> int:
 def main() -> None:
     print("| Case | Rank | Predicted ratio | Ratio in case.json | First cause |\n|---|--:|--:|--:|---|")
     misses = 0
-    for path in sorted((SHARED / "cases").glob("*/case.json")):
+    for path in sorted(CASES.glob("plain/*/case.json")):
         if sys.argv[1:] and path.parent.name not in sys.argv[1:]:
             continue
         case = json.loads(path.read_text())

@@ -1,4 +1,4 @@
-"""Runs `why` on the cases in ../shared, and on each fast build against itself with `--same`.
+"""Runs `why` on every case, and on each fast build against itself with `--same`.
 
 Other arguments choose cases by the start of their names. Whether a cause is the true one is left to the reader.
 """
@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from common import SHARED, report
+from common import CASES, report
 
 BUDGET = 60
 
@@ -38,7 +38,7 @@ def ask(folder: Path, against_itself: bool) -> str:
 def main() -> None:
     names = tuple(word for word in sys.argv[1:] if word != "--same")
     print("Case | Seconds | Verdict | First finding | Causes | Flags | Pass | Remedy")
-    for case in sorted(SHARED.glob("*cases/*/case.json")):
+    for case in sorted(CASES.glob("*/*/case.json")):
         if case.parent.name.startswith(names or ""):
             print(case.parent.name, "|", ask(case.parent, "--same" in sys.argv), flush=True)
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{assemble, assembly_folder, only_loop};
-use crate::support::{Folder, have, json, shared};
+use crate::support::{Folder, have, json, project};
 
 fn row(folder: &Folder, arguments: &str, wanted: impl Fn(&Value) -> bool) -> Value {
     let report = json(&mut folder.run(&format!("{arguments} --format json")));
@@ -19,7 +19,10 @@ fn assert_moved(row: &Value, flag: &str) {
 
 #[test]
 fn only_the_padding_that_splits_the_sort_loop_is_slower() {
-    let Some(source) = shared("layout/sort.c").filter(|_| have(&["x86_64-linux-gnu-gcc-12"])) else { return };
+    if !have(&["x86_64-linux-gnu-gcc-12"]) {
+        return;
+    }
+    let source = project("benchmarks/kernels/padded_sort.c");
     let folder = Folder::new();
     folder.write("sort.c", std::fs::read(source).unwrap());
     folder.shell("for pad in 0 16 32 48; do x86_64-linux-gnu-gcc-12 -O2 -g -DPAD=$pad sort.c -o $pad; done");
@@ -41,8 +44,10 @@ fn only_the_padding_that_splits_the_sort_loop_is_slower() {
 
 #[test]
 fn the_loop_that_straddles_a_cache_line_is_blamed() {
-    let case = shared("cases/tiny-loop-straddles-cache-line/case.c");
-    let Some(source) = case.filter(|_| have(&["x86_64-linux-gnu-gcc-12"])) else { return };
+    if !have(&["x86_64-linux-gnu-gcc-12"]) {
+        return;
+    }
+    let source = project("benchmarks/cases/plain/tiny-loop-straddles-cache-line/case.c");
     let folder = Folder::new();
     folder.write("case.c", std::fs::read(source).unwrap());
     folder.shell("cc='x86_64-linux-gnu-gcc-12 -O2 -g case.c'; $cc -falign-loops=64 -o fast; $cc -o slow");

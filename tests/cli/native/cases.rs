@@ -5,11 +5,11 @@ use std::fs;
 use serde_json::Value;
 
 use super::{can_build, line_with, list};
-use crate::support::{cyclediff, json, shared};
+use crate::support::{cyclediff, json, project};
 
 /// The verdict and first cause of the loop that is marked hot or, if `around`, of the loop around it.
 fn check(name: &str, around: bool, verdict: &str, cause: &str) {
-    let Some(folder) = shared(&format!("cases/{name}")) else { return };
+    let folder = project("benchmarks/cases/plain").join(name);
     let case: Value = serde_json::from_slice(&fs::read(folder.join("case.json")).unwrap()).unwrap();
     let [fast, slow] = ["fast", "slow"].map(|side| case[side].as_str().unwrap());
     if !can_build(&[fast, slow]) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{list, passes, report, text};
-use crate::support::{have, shared, stdout, tool};
+use crate::support::{have, project, stdout, tool};
 
 fn blame(old: &str, new: &str, rest: &str) -> Value {
     let cpu = if old.contains("aarch64") { "neoverse-n1" } else { "skylake" };
@@ -146,7 +146,10 @@ fn instruction_selection_has_one_name_in_every_version() {
 
 #[test]
 fn a_loop_that_became_a_call_comes_before_one_that_only_moved() {
-    let Some(cases) = shared("cases").filter(|_| have(&["clang-19"])) else { return };
+    if !have(&["clang-19"]) {
+        return;
+    }
+    let cases = project("benchmarks/cases/plain");
     let source = cases.join("short-copy-becomes-memcpy/case.c");
     let lines = "--old 'clang-19 -O2 -fno-builtin' --new 'clang-19 -O2'";
     let blamed =
@@ -155,8 +158,11 @@ fn a_loop_that_became_a_call_comes_before_one_that_only_moved() {
 }
 
 #[test]
-fn the_flags_of_the_shared_cases_are_found() {
-    let Some(cases) = shared("cases").filter(|_| have(&["gcc-12", "clang-19"])) else { return };
+fn the_flags_of_known_regressions_are_found() {
+    if !have(&["gcc-12", "clang-19"]) {
+        return;
+    }
+    let cases = project("benchmarks/cases/plain");
     for (name, flag) in [
         ("pic-helper-not-inlined", "-fno-semantic-interposition"),
         ("search-cmov-becomes-branch", "-mllvm -x86-cmov-converter=false"),
