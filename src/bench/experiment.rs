@@ -7,6 +7,8 @@
 //! is shared out beforehand: half among a fixed list of early looks, and half to the last look, whose time
 //! the budget or the user picks. Whichever look we stop at, the whole risk is within [`RISK`].
 
+use std::time::Duration;
+
 use anyhow::Result;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
@@ -15,7 +17,7 @@ use serde::Serialize;
 
 use super::layout::{Layout, QUARTERS};
 use super::samples::{Both, Conditions, Design, Pair, Run};
-use super::verdict::{Evidence, Standard};
+use super::verdict::{Evidence, Standard, Verdict};
 use super::{Options, functions};
 
 /// The chance that the interval we report misses the truth.
@@ -38,6 +40,8 @@ const SAMPLE_SECONDS: std::ops::Range<f64> = 0.0008..0.0012;
 pub trait Machine {
     /// Whether the programs can be linked in other layouts.
     fn relinks(&self) -> bool;
+    /// Gets ready to link, with what the warm-up has shown.
+    fn prepare(&mut self, _warm_up: &Both<Run>) {}
     /// Links both programs for the pairs that follow.
     fn link(&mut self, layout: Layout) -> Result<()>;
     fn run(&mut self, conditions: &Conditions) -> Result<Both<Run>>;
@@ -74,6 +78,7 @@ pub fn conduct(machine: &mut impl Machine, options: &Options) -> Result<Record> 
         owed: [None; QUARTERS + 1],
         pair_seconds: 0.0,
         link_seconds: 0.0,
+        limit: options.budget,
     };
     let stop = match experiment.rounds() {
         Err(_) if experiment.machine.interrupted() && !experiment.pairs.is_empty() => Stop::Interrupted,
@@ -103,11 +108,14 @@ struct Experiment<'a, M> {
     /// How long the last pair and the last link took.
     pair_seconds: f64,
     link_seconds: f64,
+    /// The budget, and the overtime once that has begun.
+    limit: Duration,
 }
 
 impl<M: Machine> Experiment<'_, M> {
     fn rounds(&mut self) -> Result<Stop> {
         self.time_pair(None)?;
+        let warm_up = self.pairs[0].runs.clone();
         if self.pair_seconds < DEAR_WARM_UP * self.options.budget.as_secs_f64() {
             self.pairs.clear();
             self.owed = Default::default();
@@ -115,9 +123,12 @@ impl<M: Machine> Experiment<'_, M> {
         // Layouts that miss a quarter tell nothing.
         let has_room = self.has_time((PAIRS_AS_BUILT + QUARTERS) as f64 * self.pair_seconds);
         let relinks = self.machine.relinks() && has_room;
+        if relinks {
+            self.machine.prepare(&warm_up);
+        }
         for round in 1.. {
             for layout in self.plan(round, relinks) {
-                if !self.visit(layout)? {
+                if !(self.visit(layout)? || self.begins_overtime() && self.visit(layout)?) {
                     return Ok(Stop::Budget);
                 }
             }
@@ -176,11 +187,21 @@ impl<M: Machine> Experiment<'_, M> {
     }
 
     fn has_time(&self, seconds: f64) -> bool {
-        self.machine.elapsed() + seconds <= self.options.budget.as_secs_f64()
+        self.machine.elapsed() + seconds <= self.limit.as_secs_f64()
+    }
+
+    fn begins_overtime(&mut self) -> bool {
+        let limit = self.options.budget + self.options.overtime;
+        let evidence = || Evidence::new(&self.pairs, self.machine.relinks(), self.standard(Stop::Budget));
+        let begins =
+            self.limit < limit && evidence().is_none_or(|own| own.verdict() == Verdict::Inconclusive);
+        self.limit = limit;
+        begins
     }
 
     fn standard(&self, stop: Stop) -> Standard {
-        let looks = if stop == Stop::Settled { LOOKS.len() as f64 } else { 1.0 };
+        let last_looks = if self.options.overtime.is_zero() { 1.0 } else { 2.0 };
+        let looks = if stop == Stop::Settled { LOOKS.len() as f64 } else { last_looks };
         Standard { threshold: self.options.threshold, risk: RISK / 2.0 / looks }
     }
 

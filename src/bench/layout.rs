@@ -2,9 +2,12 @@
 //!
 //! A layout is an object file of padding that the linker puts before the code. The padding ends at a chosen
 //! offset in a cache line, and the code follows as closely as its own alignment lets it. Nothing is
-//! compiled again, and code that asked for an alignment keeps it. The objects also get another order.
+//! compiled again, and code that asked for an alignment keeps it. The objects also get another order,
+//! and a linker script gives the hot functions one, each after padding of its own.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -18,6 +21,8 @@ pub const LINE_BYTES: usize = 64;
 pub const QUARTERS: usize = 4;
 const QUARTER_BYTES: usize = LINE_BYTES / QUARTERS;
 const PAGE_LINES: usize = 64;
+/// GNU ld gathers each of these apart.
+const KINDS_OF_CODE: [&str; 4] = ["unlikely.", "startup.", "hot.", ""];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Layout {
@@ -26,6 +31,12 @@ pub struct Layout {
     pub lines: usize,
     /// The bytes of padding after those, from 1 to 64.
     pub offset: usize,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Layout { number: 0, lines: 1, offset: LINE_BYTES }
+    }
 }
 
 impl Layout {
@@ -60,11 +71,26 @@ impl Layout {
         Ok(object)
     }
 
+    /// A script for GNU ld or lld that places functions, given by name and symbol. Their order goes by their names,
+    /// so that both sides get the same.
+    pub fn script(self, functions: &BTreeSet<(String, String)>) -> String {
+        let draw = |name: &str| BuildHasherDefault::<DefaultHasher>::default().hash_one((self.seed(), name));
+        let mut drawn: Vec<_> = functions.iter().map(|(name, symbol)| (draw(name), symbol)).collect();
+        drawn.sort_unstable();
+        let place = |(drawn, symbol): (u64, &String)| {
+            let bytes = drawn as usize % PAGE_LINES * LINE_BYTES + self.offset;
+            let sections = KINDS_OF_CODE.map(|kind| format!("\".text.{kind}{symbol}\""));
+            format!("  . = ALIGN({LINE_BYTES}) + {bytes}; *({})\n", sections.join(" "))
+        };
+        let places: String = drawn.into_iter().map(place).collect();
+        format!("SECTIONS {{ .text.moved : ALIGN({LINE_BYTES}) {{\n{places}}} }} INSERT AFTER .text;\n")
+    }
+
     fn assembly(self) -> Result<String> {
         let bytes = self.lines * LINE_BYTES + self.offset;
         let mut text = String::from(".section .note.GNU-stack,\"\",%progbits\n");
-        // GNU ld gathers each of these kinds of code apart. `R` saves a section from --gc-sections.
-        for kind in ["unlikely.", "startup.", "hot.", ""] {
+        // `R` saves a section from --gc-sections.
+        for kind in KINDS_OF_CODE {
             writeln!(text, ".section .text.{kind}cyclediff,\"axR\",%progbits")?;
             writeln!(text, ".balign {LINE_BYTES}\n.skip {bytes}")?;
         }

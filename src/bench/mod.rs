@@ -6,6 +6,7 @@
 pub mod calls;
 mod experiment;
 mod functions;
+mod hot;
 mod layout;
 pub mod loops;
 mod outcome;
@@ -52,16 +53,28 @@ pub struct Options {
     pub threshold: f64,
     /// Covers the warm-up, the runs and the links in other layouts.
     pub budget: Duration,
+    /// More time, for when the budget gives no verdict.
+    pub overtime: Duration,
     pub seed: u64,
     pub sampling: bool,
     /// Whether to link programs in many layouts, where both can be.
     pub layouts: bool,
+    /// Whether layouts reorder the hot functions too. Each side must be as its own line built it.
+    pub function_order: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let seed = rand::random::<u32>().into();
-        Options { threshold: 0.02, budget: Duration::from_secs(30), seed, sampling: true, layouts: true }
+        Options {
+            threshold: 0.02,
+            budget: Duration::from_secs(30),
+            overtime: Duration::ZERO,
+            seed,
+            sampling: true,
+            layouts: true,
+            function_order: false,
+        }
     }
 }
 
@@ -84,6 +97,9 @@ pub fn compare(
     let record = experiment::conduct(&mut runner, options)?;
     let mut outcome = Outcome::new(record, subjects.each_ref().map(|subject| &*subject.name), options)?;
     outcome.notes.extend(runner.refusal.map(|refusal| format!("No times by function: {refusal}.")));
+    outcome
+        .notes
+        .extend(runner.fixed_order.map(|why| format!("The layouts keep the order of functions: {why}.")));
     let [old, new] = subjects;
     if old.is_in_place() && std::fs::read(&old.program)? == std::fs::read(&new.program)? {
         let note = "The two builds made the same bytes. If they should differ, have each compile afresh: \

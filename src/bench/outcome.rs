@@ -136,9 +136,12 @@ impl Outcome {
 
     /// The whole loss in the functions' own terms, which leave out the time that a run waited for a processor.
     pub fn sampled_loss(&self) -> f64 {
-        let losses = || self.functions.iter().map(|function| function.change.seconds_lost());
+        let losses = self.functions.iter().map(|function| function.change.seconds_lost());
+        // A function's change may include its callees, which are listed too.
+        let whole =
+            self.functions.iter().map(|own| own.self_time.new.seconds - own.self_time.old.seconds).sum();
         // Where others gained, no function's share is to seem more than the whole.
-        losses().fold(losses().sum(), f64::max)
+        losses.fold(whole, f64::max)
     }
 }
 

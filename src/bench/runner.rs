@@ -11,13 +11,14 @@ use super::functions::KERNEL;
 use super::layout::Layout;
 use super::samples::{Both, Conditions, Hit, Run};
 use super::symbols::Namer;
-use super::{Options, Progress, SIDES, Subject, perf, processor};
+use super::{Options, Progress, SIDES, Subject, hot, perf, processor, subject};
 use crate::project::Linked;
 use crate::toolchain::process::{self, Finished};
 use crate::toolchain::{Scratch, Workload, interrupt};
 
 pub struct Runner<'a> {
-    subjects: &'a [Subject; 2],
+    subjects: [Subject; 2],
+    options: &'a Options,
     workload: &'a Workload,
     relinks: bool,
     sampling: bool,
@@ -25,6 +26,8 @@ pub struct Runner<'a> {
     forked: bool,
     /// Why there are no samples, if they were asked for.
     pub refusal: Option<String>,
+    /// Why layouts do not reorder functions, if they were to.
+    pub fixed_order: Option<String>,
     /// The programs' canonical paths.
     pub as_built: [Arc<Path>; 2],
     /// The programs in the current layout, and their folders.
@@ -39,7 +42,7 @@ impl<'a> Runner<'a> {
     pub fn new(
         subjects: &'a [Subject; 2],
         workload: &'a Workload,
-        options: &Options,
+        options: &'a Options,
         progress: &'a dyn Fn(Progress),
     ) -> Result<Self> {
         let refusal = options.sampling.then(|| perf::sample(1.0, || ()).err()).flatten();
@@ -47,7 +50,9 @@ impl<'a> Runner<'a> {
             subject.program.canonicalize().with_context(|| format!("cannot read {}", subject.name))
         });
         Ok(Runner {
-            subjects,
+            subjects: subjects.clone(),
+            options,
+            fixed_order: None,
             workload,
             // The padding is written for ELF linkers.
             relinks: cfg!(target_os = "linux") && options.layouts && subjects.iter().all(Subject::is_built),
@@ -123,6 +128,18 @@ impl Machine for Runner<'_> {
         self.relinks
     }
 
+    fn prepare(&mut self, warm_up: &Both<Run>) {
+        const SHARE_OF_THE_BUDGET: f64 = 0.2;
+        let names = warm_up.each().into_iter().flat_map(hot::functions).collect();
+        let limit = self.options.budget.mul_f64(SHARE_OF_THE_BUDGET);
+        if self.options.function_order {
+            match subject::for_both(&self.subjects, |subject| hot::movable(subject, &names, limit)) {
+                Ok(subjects) => self.subjects = subjects,
+                Err(error) => self.fixed_order = Some(error.to_string().lines().take(1).collect()),
+            }
+        }
+    }
+
     fn link(&mut self, layout: Layout) -> Result<()> {
         for (linked, _) in self.relinked.drain(..) {
             let libraries = linked.libraries.iter().map(|(library, _)| library);
@@ -132,14 +149,7 @@ impl Machine for Runner<'_> {
             let folder = Scratch::new()?;
             Ok((subject.link(layout, &folder.path().canonicalize()?)?, folder))
         };
-        let [old, new] = self.subjects;
-        // Two projects' builds may share a folder.
-        let (old, new) = if old.is_in_place() {
-            (Ok(link(old)?), link(new))
-        } else {
-            rayon::join(|| link(old), || link(new))
-        };
-        self.relinked = vec![old?, new?];
+        self.relinked = subject::for_both(&self.subjects, link)?.into();
         for (library, as_built) in self.relinked.iter().flat_map(|(linked, _)| &linked.libraries) {
             self.namer.add_layout(library, as_built);
         }

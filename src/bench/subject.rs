@@ -19,11 +19,17 @@ pub struct Subject {
     pub program: PathBuf,
     /// `None` for a program that can only be run as it is.
     pub project: Option<Arc<Project>>,
+    /// The name and symbol of each function that layouts put in another order.
+    pub(super) movable: BTreeSet<(String, String)>,
 }
 
 impl Subject {
+    pub fn new(name: &str, program: &Path, project: Option<Arc<Project>>) -> Self {
+        Subject { name: name.into(), program: program.into(), project, movable: BTreeSet::new() }
+    }
+
     pub fn built(name: &str, project: Arc<Project>) -> Result<Self> {
-        Ok(Subject { name: name.into(), program: project.program()?.into(), project: Some(project) })
+        Ok(Subject::new(name, project.program()?, Some(project.clone())))
     }
 
     pub(super) fn is_built(&self) -> bool {
@@ -64,7 +70,9 @@ impl Subject {
             return Ok(Linked { program: self.program.clone(), libraries: Vec::new() });
         };
         let padding = layout.assemble(&project.assembler()?, folder)?;
-        let linked = project.relink(&Arrangement { padding: &padding, seed: layout.seed() }, folder)?;
+        let script = (!self.movable.is_empty()).then(|| padding.with_extension("ld"));
+        script.iter().try_for_each(|path| std::fs::write(path, layout.script(&self.movable)))?;
+        let linked = project.relink(&Arrangement { padding, script, seed: layout.seed() }, folder)?;
         ensure!(
             !self.is_in_place() || code_moved(&self.program, &linked.program)?,
             "the build did not move the code of {}; it must link again and give $LDFLAGS to the linker, \
@@ -73,6 +81,20 @@ impl Subject {
         );
         Ok(linked)
     }
+}
+
+/// Does some building for each side.
+pub(super) fn for_both<T: Send>(
+    [old, new]: &[Subject; 2],
+    build: impl Fn(&Subject) -> Result<T> + Sync,
+) -> Result<[T; 2]> {
+    // Two builds in the user's tree may share a folder.
+    let (old, new) = if old.is_in_place() {
+        (Ok(build(old)?), build(new))
+    } else {
+        rayon::join(|| build(old), || build(new))
+    };
+    Ok([old?, new?])
 }
 
 /// A build that ignored the layout would have us call luck a real change.

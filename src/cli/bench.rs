@@ -91,6 +91,8 @@ fn measure(args: &Args, sides: &[Side; 2], workload: &Workload) -> Result<Outcom
         seed: args.seed.unwrap_or(defaults.seed),
         sampling: !args.no_sampling,
         layouts: !args.no_layouts,
+        function_order: true,
+        ..defaults
     };
     let mut outcome = timing::measure(sides, workload, &options, args.calls)?;
     if outcome.over_layouts.is_none() && !outcome.placement.is_empty() {

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::config::Config;
 use super::output;
 pub use crate::investigation::Side;
-use crate::investigation::{self, Origin, Plan};
-use crate::project::{Folder, Need, Recipe, Sources, folder};
+use crate::investigation::{self, Provenance, SidePlan};
+use crate::project::{Folder, Need, Recipe, SourceList, folder};
 use crate::toolchain::{CompileLine, Workload};
 
 #[derive(clap::Args, Clone)]
@@ -94,7 +94,7 @@ impl Sides {
         Ok(sides)
     }
 
-    pub fn plans(&self) -> Result<[Plan; 2]> {
+    pub fn plans(&self) -> Result<[SidePlan; 2]> {
         let paths = self.paths_of_each()?;
         let stem = paths[0].first().and_then(|path| path.file_stem()).unwrap_or_default().to_string_lossy();
         let plan = |at: usize| {
@@ -102,9 +102,9 @@ impl Sides {
             let revision = [&self.old_rev, &self.new_rev][at];
             let origin = match (&paths[at][..], line, [&self.old_build, &self.new_build][at]) {
                 ([product], _, Some(command)) => {
-                    Origin::Built(Recipe::InPlace { command: command.clone(), product: product.clone() })
+                    Provenance::Built(Recipe::InPlace { command: command.clone(), product: product.clone() })
                 }
-                ([path], ..) if self.builds() && path.is_dir() => Origin::Built(Recipe::Folder(Folder {
+                ([path], ..) if self.builds() && path.is_dir() => Provenance::Built(Recipe::Folder(Folder {
                     path: path.clone(),
                     line: line.cloned(),
                     revision: revision.clone(),
@@ -119,14 +119,14 @@ impl Sides {
                         "--old-rev, --new-rev, --build and --program are for a project; name its folder, and how the sides differ"
                     )
                 }
-                (files, Some(line), _) => Origin::Built(Recipe::Sources(Sources {
+                (files, Some(line), _) => Provenance::Built(Recipe::Sources(SourceList {
                     line: line.clone(),
                     files: files.into(),
                     stem: stem.to_string(),
                 })),
-                (files, None, _) => Origin::Given(files[0].clone()),
+                (files, None, _) => Provenance::Given(files[0].clone()),
             };
-            Ok(Plan { name: self.name(at, &paths), origin })
+            Ok(SidePlan { name: self.name(at, &paths), origin })
         };
         Ok([plan(0)?, plan(1)?])
     }

@@ -55,6 +55,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let options = bench::Options {
         budget: args.budget,
         threshold: config.timing_threshold(args.threshold)?,
+        function_order: true,
         ..Default::default()
     };
     ensure!(!args.settings.names_several_cpus(), "`why` takes one --cpu");

@@ -119,7 +119,12 @@ pub fn of(outcome: &Outcome, by_code: &Comparison, weighed: &Comparison, filter:
             .map(|known| known.seconds_lost)
             .sum();
         let named = Loop { function: function.name.clone(), ..Loop::default() };
-        if in_loops > function.change.seconds_lost() / 2.0 || !filter.keeps(&named) {
+        // Its time is in its caller's finding.
+        let is_included = outcome
+            .functions
+            .iter()
+            .any(|caller| caller.includes.contains(&function.name) && is_slower(&caller.change));
+        if is_included || in_loops > function.change.seconds_lost() / 2.0 || !filter.keeps(&named) {
             continue;
         }
         findings.retain(|known| known.function != function.name);

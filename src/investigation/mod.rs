@@ -8,5 +8,5 @@ pub mod weighing;
 pub mod why;
 
 pub use findings::Finding;
-pub use sides::{Origin, Plan, Side, blaming, descriptions, prepare};
+pub use sides::{Provenance, Side, SidePlan, blaming, descriptions, prepare};
 pub use why::Why;

@@ -14,13 +14,13 @@ use crate::project::{Need, Project, Recipe};
 use crate::toolchain::{Language, find_on_path};
 
 /// Where a side comes from.
-pub struct Plan {
+pub struct SidePlan {
     /// What the user called it: a path, a compile line or a revision.
     pub name: String,
-    pub origin: Origin,
+    pub origin: Provenance,
 }
 
-pub enum Origin {
+pub enum Provenance {
     Given(PathBuf),
     Built(Recipe),
 }
@@ -34,13 +34,13 @@ pub struct Side {
     pub project: Option<Arc<Project>>,
 }
 
-pub fn prepare(plans: &[Plan; 2], need: Need) -> Result<[Side; 2]> {
+pub fn prepare(plans: &[SidePlan; 2], need: Need) -> Result<[Side; 2]> {
     let side = |at: usize| {
-        let Plan { name, origin } = &plans[at];
+        let SidePlan { name, origin } = &plans[at];
         let (paths, project) = match origin {
-            Origin::Given(path) if need == Need::Program => (vec![find_program(path)?], None),
-            Origin::Given(path) => (vec![path.clone()], None),
-            Origin::Built(recipe) => {
+            Provenance::Given(path) if need == Need::Program => (vec![find_program(path)?], None),
+            Provenance::Given(path) => (vec![path.clone()], None),
+            Provenance::Built(recipe) => {
                 let project =
                     recipe.build(need).with_context(|| format!("the {} side, {name}", SIDES[at]))?;
                 (project.code.clone(), Some(Arc::new(project)))
@@ -50,7 +50,7 @@ pub fn prepare(plans: &[Plan; 2], need: Need) -> Result<[Side; 2]> {
     };
     // A build system uses every processor by itself, and two in the user's tree may share a folder.
     let (old, new) = match plans[0].origin {
-        Origin::Built(Recipe::Sources(_)) => rayon::join(|| side(0), || side(1)),
+        Provenance::Built(Recipe::Sources(_)) => rayon::join(|| side(0), || side(1)),
         _ => (Ok(side(0)?), side(1)),
     };
     Ok([old?, new?])
@@ -76,6 +76,7 @@ pub fn blaming<'a>(
         names: sides.each_ref().map(|side| side.name.as_str()),
         has_same_sources,
         location: None,
+        function: None,
         filter,
         causes: &[],
         opts: Vec::new(),
@@ -109,7 +110,7 @@ impl Side {
     }
 
     pub fn subject(&self) -> Subject {
-        Subject { name: self.name.clone(), program: self.paths[0].clone(), project: self.project.clone() }
+        Subject::new(&self.name, &self.paths[0], self.project.clone())
     }
 }
 

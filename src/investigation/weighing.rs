@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::{Origin, Plan, Side, prepare};
+use super::{Provenance, Side, SidePlan, prepare};
 use crate::compare::Comparison;
 use crate::count;
 use crate::loops::Build;
@@ -55,8 +55,8 @@ pub fn from_files(paths: &[PathBuf], files: &[PathBuf]) -> Result<([Side; 2], Ru
     let [old, new] = &paths[..] else {
         anyhow::bail!("expected two paths, OLD and NEW, but got {}", paths.len())
     };
-    let plans =
-        [old, new].map(|path| Plan { name: path.display().to_string(), origin: Origin::Given(path.clone()) });
+    let plans = [old, new]
+        .map(|path| SidePlan { name: path.display().to_string(), origin: Provenance::Given(path.clone()) });
     let sides = prepare(&plans, Need::Code)?;
     let binaries = [Binaries::new(&sides[0].paths, &runs[0])?, Binaries::new(&sides[1].paths, &runs[1])?];
     let [old, new] = runs.each_ref().map(|run| run.processes[0].ending);

@@ -12,11 +12,13 @@ use super::{Side, blaming, timing, weighing};
 use crate::bench::{self, Outcome, Verdict};
 use crate::compare::{self, Comparison, Filter, Location};
 use crate::native;
-use crate::passes::blame::{self, Blame, Request, Timing};
+use crate::passes::blame::{self, Blame, Request, TrialTiming};
 use crate::toolchain::{Scratch, Workload, interrupt, progress};
 
-/// The shares of the budget for timing the two sides, and at most for timing one trial of a short program.
-const FOR_THE_SIDES: f64 = 0.5;
+/// The shares of the budget for timing the two sides, for more of that if it gives no verdict, and at most for timing one
+/// trial of a short program.
+const FOR_THE_SIDES: f64 = 0.4;
+const FOR_OVERTIME: f64 = 0.45;
 const FOR_A_TRIAL: f64 = 0.08;
 /// Fewer give no interval worth having.
 const LEAST_PAIRS_OF_A_TRIAL: f64 = 8.0;
@@ -49,7 +51,8 @@ pub struct Why {
 pub fn answer(question: &Question, mut tell: impl FnMut(&Why) -> Result<()>) -> Result<Why> {
     let Question { sides, workload, options, filter, .. } = question;
     let deadline = Instant::now() + options.budget;
-    let first = bench::Options { budget: options.budget.mul_f64(FOR_THE_SIDES), ..options.clone() };
+    let [budget, overtime] = [FOR_THE_SIDES, FOR_OVERTIME].map(|share| options.budget.mul_f64(share));
+    let first = bench::Options { budget, overtime, ..options.clone() };
     let timing = timing::measure(sides, workload, &first, false)?;
     let Outcome { verdict, ratio, interval, .. } = timing;
     let mut why = Why { verdict, ratio, interval, findings: Vec::new(), notes: timing.notes.clone(), timing };
@@ -136,10 +139,7 @@ fn explained(question: &Question, outcome: &Outcome, notes: &mut Vec<String>) ->
 fn blamed(question: &Question, why: &Why, deadline: Instant) -> Result<Blame> {
     let (budget, finding) = (question.options.budget, &why.findings[why.findings.len() - 1]);
     anyhow::ensure!(Instant::now() < deadline, "the budget ran out; raise --budget");
-    let Some((file, line)) = finding.file.clone().zip(finding.line) else {
-        anyhow::bail!("it is no loop with a source line; `cyclediff stats --annotate` shows its code");
-    };
-    let location = Location { file, line };
+    let location = finding.file.clone().zip(finding.line).map(|(file, line)| Location { file, line });
     // A trial is as hard to time as the sides were.
     let least = LEAST_PAIRS_OF_A_TRIAL * 2.0 * why.timing.sides.old.time.seconds;
     let seconds = why.timing.seconds.min(budget.as_secs_f64() * FOR_A_TRIAL).max(least);
@@ -151,10 +151,11 @@ fn blamed(question: &Question, why: &Why, deadline: Instant) -> Result<Blame> {
         budget.max(Duration::from_secs(60)),
     );
     let request = Request {
-        location: Some(&location),
+        location: location.as_ref(),
+        function: location.is_none().then_some(&finding.function),
         causes: &finding.causes,
         cpu: question.cpu.clone(),
-        timing: Some(Timing { workload: question.workload.clone(), budget: for_a_trial }),
+        timing: Some(TrialTiming { workload: question.workload.clone(), budget: for_a_trial }),
         times: Some(&why.timing),
         deadline: Some(deadline),
         with_ir: question.with_ir && why.findings.len() == 1,

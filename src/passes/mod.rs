@@ -8,12 +8,16 @@ mod ir;
 mod module;
 mod opt;
 mod pipeline;
+mod slice;
 mod switchboard;
+mod tools;
 pub mod trace;
+mod version;
 
 pub use ir::diff;
-pub use module::{Module, Tools};
+pub use module::Module;
 pub use opt::Opt;
+pub use tools::Tools;
 
 /// A hint that names the candidate most like `wanted`, or nothing if none is near.
 fn nearest<'a>(wanted: &str, candidates: impl Iterator<Item = &'a str>) -> String {

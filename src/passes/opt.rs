@@ -9,49 +9,12 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::pipeline::Pipeline;
+use super::version::LlvmVersion;
 use super::{Module, nearest};
-use crate::toolchain::{CompileLine, Family, find_on_path, process, search_path};
+use crate::toolchain::{CompileLine, find_on_path, process, search_path};
 
 /// The first version whose pipelines can be printed.
 const OLDEST: u32 = 14;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version {
-    pub major: u32,
-    minor: u32,
-    patch: u32,
-}
-
-impl Version {
-    /// The first version of LLVM or Clang that is named in `text`.
-    pub fn find(text: &[u8]) -> Option<Version> {
-        static NAMED: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-            let pattern = r"(?-u)(?:clang version |LLVM version:? |LLVM)(\d{1,3})\.(\d{1,3})\.(\d{1,3})";
-            regex::bytes::Regex::new(pattern).expect("a valid pattern")
-        });
-        let found = NAMED.captures(text)?;
-        let part = |index: usize| str::from_utf8(&found[index]).ok()?.parse().ok();
-        Some(Version { major: part(1)?, minor: part(2)?, patch: part(3)? })
-    }
-
-    /// The LLVM inside a compiler.
-    pub fn of(compiler: &CompileLine) -> Result<Version> {
-        let banner = match compiler.family()? {
-            Family::Rustc => {
-                process::output(&mut compiler.with_flags(["-vV"]).command(), None)?.stdout.text()?
-            }
-            _ => compiler.version()?.into(),
-        };
-        Version::find(banner.as_bytes())
-            .with_context(|| format!("`{compiler}` is not built on LLVM; use Clang, as in 'clang -O2'"))
-    }
-}
-
-impl std::fmt::Display for Version {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}.{}.{}", self.major, self.minor, self.patch)
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Opt {
@@ -59,7 +22,7 @@ pub struct Opt {
     pub name: String,
     /// The file itself, beside which lie LLVM's other tools.
     pub location: PathBuf,
-    pub version: Version,
+    pub version: LlvmVersion,
     pub timeout: Duration,
 }
 
@@ -68,7 +31,7 @@ impl Opt {
         let name = program.display().to_string();
         let banner =
             process::run(process::command(program).arg("--version"), Some(timeout))?.stdout.text()?;
-        let version = Version::find(banner.as_bytes()).filter(|_| !banner.contains("clang version"));
+        let version = LlvmVersion::find(banner.as_bytes()).filter(|_| !banner.contains("clang version"));
         let version =
             version.with_context(|| format!("{name} is not LLVM's `opt`: its --version names no LLVM"))?;
         ensure!(version.major >= OLDEST, "{name} is from LLVM {version}; LLVM {OLDEST} or later is needed");
@@ -78,7 +41,7 @@ impl Opt {
 
     /// The `opt` of the same LLVM as a compiler.
     pub fn matching(compiler: &CompileLine, timeout: Duration) -> Result<Opt> {
-        let major = Version::of(compiler)?.major;
+        let major = LlvmVersion::of(compiler)?.major;
         let asked =
             process::output(&mut compiler.with_flags(["-print-prog-name=opt"]).command(), Some(timeout));
         let beside = asked.and_then(|finished| finished.stdout.text()).unwrap_or_default();
@@ -116,7 +79,7 @@ impl Opt {
         let lines = [format!("{tool}-{}", self.version.major), beside, tool.into()]
             .map(|name| CompileLine::new(vec![name]));
         let is_same =
-            |line: &CompileLine| Version::of(line).is_ok_and(|found| found.major == self.version.major);
+            |line: &CompileLine| LlvmVersion::of(line).is_ok_and(|found| found.major == self.version.major);
         lines.into_iter().flatten().find(is_same).map(|line| line.with_timeout(self.timeout))
     }
 

@@ -6,17 +6,17 @@ use anyhow::{Result, ensure};
 const CHORES: [&str; 4] = ["require", "invalidate", "verify", "print"];
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pipeline(Vec<Entry>);
+pub struct Pipeline(Vec<PipelineEntry>);
 
 #[derive(Clone, Debug, PartialEq)]
-struct Entry {
+struct PipelineEntry {
     /// A name and its parameters, as in `sroa<modify-cfg>`.
     text: String,
     /// What an adaptor such as `function(…)` runs.
     inner: Option<Pipeline>,
 }
 
-impl Entry {
+impl PipelineEntry {
     /// `None` for an adaptor or a chore.
     fn pass(&self) -> Option<&str> {
         self.text.split('<').next().filter(|name| self.inner.is_none() && !CHORES.contains(name))
@@ -39,7 +39,7 @@ impl std::str::FromStr for Pipeline {
 
 impl std::fmt::Display for Pipeline {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let spell = |entry: &Entry| match &entry.inner {
+        let spell = |entry: &PipelineEntry| match &entry.inner {
             Some(inner) => format!("{}({inner})", entry.text),
             None => entry.text.clone(),
         };
@@ -63,7 +63,7 @@ impl Pipeline {
                 inner
             });
             if !text.is_empty() && inner.as_ref().is_none_or(|inner| !inner.0.is_empty()) {
-                entries.push(Entry { text: text.into(), inner });
+                entries.push(PipelineEntry { text: text.into(), inner });
             }
             if !skip(rest, ',') {
                 return Pipeline(entries);
@@ -99,7 +99,7 @@ impl Pipeline {
         let kept = self.0.iter().filter_map(|entry| match &entry.inner {
             Some(inner) => {
                 let inner = inner.filter(keeps, next_run);
-                (!inner.0.is_empty()).then(|| Entry { text: entry.text.clone(), inner: Some(inner) })
+                (!inner.0.is_empty()).then(|| PipelineEntry { text: entry.text.clone(), inner: Some(inner) })
             }
             None if entry.pass().is_none() => Some(entry.clone()),
             None => {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::folder::symlink;
+use super::files::symlink;
 use super::rust::{SHOWING_THE_LINK, read_link_command};
 use super::{Project, Unit};
 use crate::toolchain::{Flag, as_operand, process};

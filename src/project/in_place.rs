@@ -1,70 +1,73 @@
 //! A program that the user's own command builds, in their own tree and with their own compilers.
 //!
 //! Such a build may have its compilers' paths stored, where no shim reaches. So it is not recorded: it is run
-//! again for each layout, with the padding in `LDFLAGS`.
+//! again for each layout, with the same arrangement as any other project gets, in `LDFLAGS`.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use super::link::Link;
-use super::relink::among_neighbours;
-use super::{Project, Toolset};
-use crate::toolchain::{Scratch, interrupt, process, progress};
+use super::arrangement::Arrangement;
+use super::files::{among_neighbours, long_ago};
+use crate::toolchain::{Scratch, flags, interrupt, process, progress};
 
 pub struct InPlace {
     command: String,
     product: PathBuf,
     /// The product as built, and when that build ended.
-    copy: PathBuf,
+    pub copy: PathBuf,
     pub built: SystemTime,
     was_padded: AtomicBool,
-    scratch: Arc<Scratch>,
-}
-
-pub fn build(command: &str, product: &Path) -> Result<Project> {
-    let mut in_place = InPlace {
-        command: command.into(),
-        product: product.into(),
-        copy: PathBuf::new(),
-        built: SystemTime::now(),
-        was_padded: false.into(),
-        scratch: Arc::new(Scratch::new()?),
-    };
-    let folder = in_place.scratch.path().canonicalize()?;
-    let shown = progress::waiting(format!("running `{command}`"));
-    in_place.run(None)?;
-    drop(shown);
-    in_place.copy = in_place.copy_to(&folder)?;
-    in_place.built = SystemTime::now();
-    let mut project = Project::new(Toolset::new("cc".parse()?));
-    project.links.push(Link::of_objects(std::iter::empty(), in_place.copy.clone()));
-    project.code.push(in_place.copy.clone());
-    project.homes.push((folder, in_place.scratch.clone()));
-    project.in_place = Some(Arc::new(in_place));
-    Ok(project)
+    scratch: Scratch,
 }
 
 impl InPlace {
-    pub fn relink(&self, padding: &Path, folder: &Path) -> Result<PathBuf> {
-        // A build may store its flags, so the padding must last until the build that clears them.
-        let kept = self.scratch.path().join(padding.file_name().unwrap_or_default());
-        std::fs::copy(padding, &kept)?;
+    pub fn build(command: &str, product: &Path) -> Result<Self> {
+        let mut in_place = InPlace {
+            command: command.into(),
+            product: product.into(),
+            copy: PathBuf::new(),
+            built: SystemTime::now(),
+            was_padded: false.into(),
+            scratch: Scratch::new()?,
+        };
+        let _shown = progress::waiting(format!("running `{command}`"));
+        in_place.run(None)?;
+        in_place.copy = in_place.copy_to(&in_place.folder()?)?;
+        in_place.built = SystemTime::now();
+        Ok(in_place)
+    }
+
+    /// Where its copies lie.
+    pub fn folder(&self) -> Result<PathBuf> {
+        Ok(self.scratch.path().canonicalize()?)
+    }
+
+    pub fn relink(&self, arrangement: &Arrangement, folder: &Path) -> Result<PathBuf> {
+        // A build may store its flags, so their files must last until the build that clears them.
+        let keep = |path: &PathBuf| {
+            let kept = self.scratch.path().join(path.file_name().unwrap_or_default());
+            std::fs::copy(path, &kept).map(|_| kept)
+        };
+        let (padding, script) =
+            (keep(&arrangement.padding)?, arrangement.script.as_ref().map(keep).transpose()?);
         self.was_padded.store(true, Ordering::Relaxed);
-        self.run(Some(&kept))?;
+        self.run(Some(&Arrangement { padding, script, seed: arrangement.seed }))?;
         self.copy_to(folder)
     }
 
-    fn run(&self, padding: Option<&Path>) -> Result<()> {
+    fn run(&self, arrangement: Option<&Arrangement>) -> Result<()> {
         let mut command = process::command("sh");
         // A linker that Ctrl-C ends cannot remove its own temporary files.
         command.args(["-c", &self.command]).env("TMPDIR", self.scratch.path());
-        if let Some(padding) = padding {
+        if let Some(arrangement) = arrangement {
             let own = std::env::var("LDFLAGS").unwrap_or_default();
-            let flags = format!("{} {own}", shell_words::quote(&padding.to_string_lossy()));
+            let ours = [arrangement.padding.display().to_string().into()]
+                .into_iter()
+                .chain(arrangement.script_flag());
+            let flags = format!("{} {own}", shell_words::join(flags::words(ours)));
             command.env("LDFLAGS", flags.trim_end());
         }
         // `make` does not notice new flags, but it links a product that looks out of date.
@@ -87,11 +90,6 @@ impl InPlace {
         std::fs::copy(&product, &copy).with_context(missing)?;
         Ok(copy)
     }
-}
-
-/// Not the epoch itself, which some build tools take for a missing file.
-pub(super) fn long_ago() -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::from_secs(86_400)
 }
 
 impl Drop for InPlace {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::toolset::{Call, Toolset};
+use super::toolset::{Invocation, Toolset};
 use crate::toolchain::{Flag, process};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub enum Argument {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Link {
-    pub call: Call,
+    pub call: Invocation,
     pub arguments: Vec<Argument>,
     /// Libraries that must follow the side's own.
     pub last: Vec<String>,
@@ -48,7 +48,7 @@ impl Argument {
 impl Link {
     pub fn of_objects(objects: impl Iterator<Item = PathBuf>, output: PathBuf) -> Self {
         Link {
-            call: Call::default(),
+            call: Invocation::default(),
             arguments: objects.map(Argument::Object).collect(),
             last: Vec::new(),
             output,

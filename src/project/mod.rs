@@ -3,13 +3,17 @@
 //! A [`Recipe`] says what to build. A list of `sources` is compiled directly. A project `folder` is built by
 //! its own build system, while a shim records each command. Both give the same [`Project`].
 
+mod arrangement;
 mod crates;
+mod files;
 pub mod folder;
 mod in_place;
 mod link;
+mod list;
 mod order;
 mod profiles;
 mod rebuild;
+mod recipe;
 mod relink;
 mod rust;
 mod sources;
@@ -23,27 +27,17 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+pub use arrangement::Arrangement;
 pub use folder::Folder;
-pub use relink::{Arrangement, Linked};
-pub use sources::Sources;
+pub use recipe::Recipe;
+pub use relink::Linked;
+pub use sources::SourceList;
 pub use unit::Unit;
 
 use self::in_place::InPlace;
 use self::link::Link;
 use self::toolset::Toolset;
 use crate::toolchain::{CompileLine, Scratch};
-
-/// How to build one side.
-#[derive(Clone, Debug)]
-pub enum Recipe {
-    Sources(Sources),
-    Folder(Folder),
-    /// A shell command that makes a program in the user's own tree.
-    InPlace {
-        command: String,
-        product: PathBuf,
-    },
-}
 
 /// What a command needs of a side.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -52,16 +46,6 @@ pub enum Need {
     #[default]
     Code,
     Program,
-}
-
-impl Recipe {
-    pub fn build(&self, need: Need) -> Result<Project> {
-        match self {
-            Recipe::Sources(sources) => sources.build(need),
-            Recipe::Folder(folder) => folder.build(need),
-            Recipe::InPlace { command, product } => in_place::build(command, product),
-        }
-    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,7 +66,7 @@ pub struct Project {
     need: Need,
     /// What it was built from, if that was a list of sources.
     #[serde(skip)]
-    list: Option<Sources>,
+    list: Option<SourceList>,
     /// The units that were compiled again since it was linked.
     #[serde(skip)]
     changed: Vec<usize>,

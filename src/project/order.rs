@@ -16,13 +16,13 @@ use super::link::{Argument, Link};
 use crate::binary;
 
 #[derive(Default)]
-struct Contents {
+struct Definitions {
     /// The symbols that it defines. For an object, only the global ones.
     symbols: HashSet<Vec<u8>>,
     can_move: bool,
 }
 
-fn contents(path: &Path) -> Contents {
+fn contents(path: &Path) -> Definitions {
     let read = || {
         let mapped = binary::File::open(path).ok()?;
         let file = object::File::parse(mapped.bytes()).ok()?;
@@ -34,7 +34,7 @@ fn contents(path: &Path) -> Contents {
                 .iter()
                 .any(|start| name.starts_with(start))
         };
-        Some(Contents {
+        Some(Definitions {
             symbols: defined().filter_map(|symbol| Some(symbol.name_bytes().ok()?.to_vec())).collect(),
             can_move: !file.sections().any(|section| section.name().is_ok_and(is_ordered))
                 && !defined().any(|symbol| symbol.is_weak() && symbol.kind() == SymbolKind::Text),

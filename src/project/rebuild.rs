@@ -1,15 +1,17 @@
 //! Compiles a few units of a project again, with another line.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use super::link::Argument;
 use super::sources::object_paths;
-use super::{Need, Project, Sources, Toolset, Unit, crates};
+use super::{Need, Project, SourceList, Toolset, Unit, crates};
 use crate::binary;
-use crate::toolchain::{CompileLine, Language};
+use crate::toolchain::{CompileLine, Family, Language};
 
 impl Project {
     /// Whether it is a list of sources, which is cheap to build whole.
@@ -19,14 +21,6 @@ impl Project {
 
     /// The units that make the code of `function`, which has a loop in `file`. All, if nothing tells.
     pub fn homes(&self, function: &str, file: &Path) -> Vec<usize> {
-        let defines = |unit: &Unit| {
-            let Ok(object) = binary::File::open(&unit.object) else { return false };
-            object
-                .objects()
-                .into_iter()
-                .flatten()
-                .any(|object| object.functions.iter().any(|own| own.name == function))
-        };
         let has_file = |unit: &Unit| match self.toolset.is_rust() && !self.is_list() {
             true => file.starts_with(self.original(unit.path().parent().unwrap_or(file))),
             false => unit.source.file_name() == file.file_name(),
@@ -34,7 +28,11 @@ impl Project {
         let all = 0..self.units.len();
         let mut homes: Vec<_> = match self.optimizes_at_link() {
             true => all.clone().filter(|&at| has_file(&self.units[at])).collect(),
-            false => all.clone().into_par_iter().filter(|&at| defines(&self.units[at])).collect(),
+            false => all
+                .clone()
+                .into_par_iter()
+                .filter(|&at| defines(&self.units[at], |name| name == function))
+                .collect(),
         };
         // Static functions of several sources may share a name. A Rust program has the code of its libraries too.
         if self.toolset.is_rust() && !self.optimizes_at_link() {
@@ -86,7 +84,7 @@ impl Project {
         project.toolset.line = line.clone();
         match &self.list {
             Some(list) if self.toolset.is_rust() => {
-                return Sources { line: line.clone(), ..list.clone() }.build(self.need);
+                return SourceList { line: line.clone(), ..list.clone() }.build(self.need);
             }
             None if self.toolset.is_rust() => return crates::rebuild(project, units),
             _ => {}
@@ -108,6 +106,31 @@ impl Project {
                 .with_context(|| format!("cannot compile {}", unit.source.display()))?;
         }
         Ok(project.with_objects(units, objects))
+    }
+
+    /// The project with a section for each of these functions, so that a link can move it. An error if compiling their
+    /// units again takes longer than `limit`.
+    pub fn with_function_sections<'a>(
+        &self,
+        functions: impl Iterator<Item = &'a str>,
+        limit: Duration,
+    ) -> Result<Project> {
+        let mut project = self.clone();
+        if self.toolset.is_rust() || self.units.is_empty() {
+            return Ok(project);
+        }
+        let is_llc = self.line().family()? == Family::Llc;
+        let line = self.line().plus([if is_llc { "-function-sections" } else { "-ffunction-sections" }]);
+        let (functions, deadline) = (BTreeSet::from_iter(functions), Instant::now() + limit);
+        let is_home = |at: &usize| defines(&self.units[*at], |name| functions.contains(name));
+        for at in Vec::from_par_iter((0..self.units.len()).into_par_iter().filter(is_home)) {
+            let rebuilt = project.rebuilt(&[at], &line.with_timeout(deadline - Instant::now()));
+            ensure!(Instant::now() < deadline, "compiling them again takes too much of the budget");
+            project = rebuilt?;
+        }
+        // Under link-time optimization it is the link that needs the flag.
+        project.toolset.line = line;
+        Ok(project)
     }
 
     /// The same, with the objects that `other` has made for these units in some other way.
@@ -148,6 +171,12 @@ impl Project {
             (Need::Code, _) => self.linked_if_whole(),
         }
     }
+}
+
+/// Whether a unit's object has the code of a function whose name is wanted.
+fn defines(unit: &Unit, is_wanted: impl Fn(&str) -> bool) -> bool {
+    let Ok(file) = binary::File::open(&unit.object) else { return false };
+    file.objects().into_iter().flatten().any(|object| object.functions.iter().any(|own| is_wanted(&own.name)))
 }
 
 /// An object that stands before an archive keeps the linker from taking the member that it replaces.

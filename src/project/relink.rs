@@ -4,20 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::arrangement::Arrangement;
+use super::files::among_neighbours;
 use super::link::{Argument, Link, search_first};
 use super::{Project, Toolset, order};
 use crate::toolchain::{CompileLine, Family, flags};
-
-/// How many folders above a program it may look for its own files, as with `$ORIGIN/../lib`.
-const LEVELS_SEEN: usize = 3;
-
-/// Other addresses for the same code.
-pub struct Arrangement<'a> {
-    /// An object to put before each of the others.
-    pub padding: &'a Path,
-    /// Decides the order of the objects.
-    pub seed: u64,
-}
 
 pub struct Linked {
     pub program: PathBuf,
@@ -38,17 +29,14 @@ impl Project {
     /// The same program at other addresses, in `folder`.
     pub fn relink(&self, arrangement: &Arrangement, folder: &Path) -> Result<Linked> {
         if let Some(in_place) = &self.in_place {
-            return Ok(Linked {
-                program: in_place.relink(arrangement.padding, folder)?,
-                libraries: Vec::new(),
-            });
+            return Ok(Linked { program: in_place.relink(arrangement, folder)?, libraries: Vec::new() });
         }
         let padded = |arguments: Vec<Argument>| {
             let pad = |argument: Argument| {
                 let has_code = matches!(argument, Argument::Object(_) | Argument::Archive { .. });
-                has_code.then(|| Argument::Object(arrangement.padding.into())).into_iter().chain([argument])
+                has_code.then(|| Argument::Object(arrangement.padding.clone())).into_iter().chain([argument])
             };
-            arguments.into_iter().flat_map(pad).collect()
+            arguments.into_iter().flat_map(pad).chain(arrangement.script_flag().map(Argument::Flag)).collect()
         };
         let links = self.link_in(folder, |link| padded(order::shuffled(link, arrangement.seed)))?;
         let mut libraries: Vec<_> =
@@ -123,21 +111,4 @@ impl Project {
         }
         Ok(done)
     }
-}
-
-/// A free path in `folder`, around which links make it look like the surroundings of `program`.
-pub(super) fn among_neighbours(program: &Path, folder: &Path) -> Result<PathBuf> {
-    let mut steps: Vec<_> =
-        program.ancestors().take(LEVELS_SEEN).filter(|step| step.parent().is_some()).collect();
-    steps.reverse();
-    let mut place = folder.join("tree");
-    for step in steps {
-        std::fs::create_dir_all(&place)?;
-        let neighbours = step.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
-        for neighbour in neighbours.filter(|neighbour| neighbour.path() != step) {
-            super::folder::symlink(&neighbour.path(), &place.join(neighbour.file_name()))?;
-        }
-        place.push(step.file_name().unwrap_or_default());
-    }
-    Ok(place)
 }

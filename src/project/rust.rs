@@ -6,8 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 
 use super::link::{Argument, Link};
-use super::toolset::Call;
-use super::{Project, Sources, Toolset, Unit};
+use super::toolset::Invocation;
+use super::{Project, SourceList, Toolset, Unit};
 use crate::toolchain::process::{self, Finished};
 use crate::toolchain::{CompileLine, Family, as_operand, flags};
 
@@ -20,7 +20,7 @@ pub const SHOWING_THE_LINK: [&str; 2] = ["-Csave-temps", "--print=link-args"];
 ///
 /// `-C link-dead-code` is the last resort. It keeps unused functions, but also every helper from the
 /// standard library that was inlined away, and it makes the inliner less bold.
-pub fn object(recipe: &Sources, source: &Path, object: &Path, folder: &Path) -> Result<()> {
+pub fn object(recipe: &SourceList, source: &Path, object: &Path, folder: &Path) -> Result<()> {
     let compile = |flags: &[&str]| -> Result<(Finished, Command)> {
         let mut command = rustc(recipe, source, folder);
         command.args(["--emit=obj", "-Ccodegen-units=1", "-Wdead-code"]).args(flags).arg("-o").arg(object);
@@ -63,7 +63,7 @@ fn has_code(path: &Path) -> Result<bool> {
 }
 
 /// Builds the program once, and keeps rustc's objects and its own link command.
-pub fn program(recipe: &Sources) -> Result<Project> {
+pub fn program(recipe: &SourceList) -> Result<Project> {
     let [source] = &recipe.files[..] else {
         bail!("a Rust program is built from one file; name only the one with `main`");
     };
@@ -80,7 +80,7 @@ pub fn program(recipe: &Sources) -> Result<Project> {
     project.units.push(Unit {
         source: source.clone(),
         object: program.clone(),
-        call: Call::default(),
+        call: Invocation::default(),
         flags: Vec::new(),
     });
     project.code.push(program);
@@ -110,11 +110,11 @@ pub fn read_link_command(printed: &str) -> Option<Link> {
         }
         _ => Argument::Flag(flag),
     };
-    let call = Call { driver: Some(driver.clone()), folder: None, environment };
+    let call = Invocation { driver: Some(driver.clone()), folder: None, environment };
     Some(Link { call, arguments: flags.into_iter().map(argument).collect(), last: Vec::new(), output })
 }
 
-fn rustc(recipe: &Sources, source: &Path, folder: &Path) -> Command {
+fn rustc(recipe: &SourceList, source: &Path, folder: &Path) -> Command {
     let mut command = recipe.line.without_outputs().command();
     command.arg("-Cdebuginfo=2").arg(as_operand(source)).env("TMPDIR", folder);
     if !has_flag(&recipe.line, "--crate-name") {

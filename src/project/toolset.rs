@@ -24,7 +24,7 @@ pub const OF_CARGOS_PROFILE: [&str; 2] = ["lto", "panic"];
 
 /// How a build ran a compiler.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Call {
+pub struct Invocation {
     /// The name that it used, such as `cc` or `g++`. `None` where the side's own line is all there is.
     pub driver: Option<String>,
     pub folder: Option<PathBuf>,
@@ -46,7 +46,7 @@ impl Toolset {
     }
 
     /// The side's counterpart of the compiler that a build called, without flags.
-    fn compiler(&self, call: &Call) -> Result<CompileLine> {
+    fn compiler(&self, call: &Invocation) -> Result<CompileLine> {
         let own = self.line.with_flags(None::<String>);
         let compiler = match (&call.driver, self.line.family()?) {
             (None, _) => own,
@@ -59,7 +59,7 @@ impl Toolset {
     }
 
     /// The line that compiles with a project's `own` flags. The side's come last, and so win.
-    pub fn compile_line(&self, call: &Call, own: &[Flag]) -> Result<CompileLine> {
+    pub fn compile_line(&self, call: &Invocation, own: &[Flag]) -> Result<CompileLine> {
         let mut given = self.given();
         let is_for_units = |flag: &Flag| match self.is_rust() {
             true => OF_CARGOS_PROFILE.iter().all(|name| flag.codegen(name).is_none()),
@@ -70,7 +70,7 @@ impl Toolset {
     }
 
     /// The same for a link, whose `own` flags include its inputs.
-    pub fn link_line(&self, call: &Call, own: &[Flag]) -> Result<CompileLine> {
+    pub fn link_line(&self, call: &Invocation, own: &[Flag]) -> Result<CompileLine> {
         let own_words = || flags::words(own.iter().cloned());
         let line = match self.line.family()? {
             Family::Rustc => return Ok(self.compiler(call)?.plus(own_words())),
@@ -90,7 +90,7 @@ impl Toolset {
         self.profiles.respell(self.line.without_outputs().parsed())
     }
 
-    fn join(&self, call: &Call, own: &[Flag], given: Vec<Flag>) -> Result<CompileLine> {
+    fn join(&self, call: &Invocation, own: &[Flag], given: Vec<Flag>) -> Result<CompileLine> {
         let compiler = self.compiler(call)?;
         let mut joined = own.to_vec();
         if self.is_rust() {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::toolset::{Call, Toolset};
+use super::toolset::{Invocation, Toolset};
 use crate::toolchain::{CompileLine, Family, Flag, as_operand, process};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Unit {
     pub source: PathBuf,
     /// For Rust, the crate's library or program.
     pub object: PathBuf,
-    pub(super) call: Call,
+    pub(super) call: Invocation,
     /// The project's own, without those that write files.
     pub(super) flags: Vec<Flag>,
 }

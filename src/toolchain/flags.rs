@@ -2,8 +2,15 @@
 
 use std::path::Path;
 
-use super::Family;
-pub use super::outputs::remove as without_outputs;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// GCC, or any other compiler that takes its flags.
+    Gcc,
+    Clang,
+    Rustc,
+    /// LLVM's code generator, which takes IR.
+    Llc,
+}
 
 /// Options of GCC and Clang whose value may be the next word.
 #[rustfmt::skip]

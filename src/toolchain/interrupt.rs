@@ -84,7 +84,7 @@ fn on_signal() {
     let mut registry = registry();
     let deferred = registry.deferrals > 0 && !registry.requested;
     registry.requested = true;
-    registry.children.iter().copied().for_each(super::process::kill_group);
+    registry.children.iter().copied().for_each(kill_group);
     if deferred {
         return;
     }
@@ -99,6 +99,14 @@ fn on_signal() {
     registry.children.clear();
     registry.tell_guardian();
     std::process::exit(EXIT_CODE.into());
+}
+
+/// Ends a child and its descendants, if any are left.
+pub(super) fn kill_group(leader: u32) {
+    #[cfg(unix)]
+    let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(leader as i32), nix::sys::signal::SIGKILL);
+    #[cfg(not(unix))]
+    let _ = std::process::Command::new("taskkill").args(["/T", "/F", "/PID", &leader.to_string()]).output();
 }
 
 /// Whether the user has asked to stop. From then on, every process fails to run.

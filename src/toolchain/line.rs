@@ -8,18 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::flags::{self, Flag, Language};
+use super::flags::{self, Family, Flag, Language};
 use super::{outputs, process};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    /// GCC, or any other compiler that takes its flags.
-    Gcc,
-    Clang,
-    Rustc,
-    /// LLVM's code generator, which takes IR.
-    Llc,
-}
 
 #[derive(Clone, Debug)]
 pub struct CompileLine {

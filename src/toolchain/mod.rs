@@ -14,8 +14,9 @@ mod scratch;
 mod workload;
 
 pub use assemble::assemble;
-pub use flags::{Flag, Language};
-pub use line::{CompileLine, Family};
+pub use flags::{Family, Flag, Language};
+pub use line::CompileLine;
+pub use outputs::remove as without_outputs;
 pub use paths::{as_operand, cache_folder, find_on_path, search_path};
 pub use scratch::Scratch;
 pub use workload::Workload;

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::interrupt::registry;
+use super::interrupt::{kill_group, registry};
 
 /// How much of a failed process's output a message shows.
 const EXCERPT_BYTES: u64 = 6000;
@@ -154,14 +154,6 @@ fn start(command: &mut Command) -> Result<(Child, Instant)> {
     })?;
     registry.add_child(child.id());
     Ok((child, started))
-}
-
-/// Ends a child and its descendants, if any are left.
-pub(super) fn kill_group(leader: u32) {
-    #[cfg(unix)]
-    let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(leader as i32), nix::sys::signal::SIGKILL);
-    #[cfg(not(unix))]
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &leader.to_string()]).output();
 }
 
 #[cfg(all(test, unix))]

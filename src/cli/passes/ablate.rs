@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::{Llvm, Report, Work};
+use super::options::{LlvmInputs, LlvmOptions, Report};
 use crate::cli::config::ConfigFile;
 use crate::cli::output::warn;
 use crate::cli::sides::{Running, seconds};
-use crate::passes::ablate::{Group, Measure, Plan, Request, ablate};
+use crate::passes::ablate::{PassGroup, Removals, Request, RunPlan, ablate};
 use crate::project::Need;
 use crate::report;
 use crate::toolchain::{Language, Scratch};
@@ -26,10 +26,10 @@ pub struct Args {
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
-    llvm: Llvm,
+    llvm: LlvmOptions,
     /// Drop these passes together; if any group is given, only groups are dropped (repeatable)
     #[arg(long, value_name = "NAME=PASS,PASS…")]
-    group: Vec<Group>,
+    group: Vec<PassGroup>,
     /// Compare with this pipeline instead of dropping passes, and show each function's IR
     #[arg(long, value_name = "PIPELINE", conflicts_with = "group")]
     against: Option<String>,
@@ -60,27 +60,27 @@ pub fn run(args: Args) -> Result<()> {
     let runs = args.run || args.bench;
     ensure!(runs || args.running.arguments.is_empty(), "the program's arguments need --run or --bench");
     let scratch = Scratch::new()?;
-    let Work { tools, inputs, home } =
+    let LlvmInputs { tools, inputs, home } =
         args.llvm.work(&args.inputs, if runs { Need::Program } else { Need::Code }, |_| true)?;
     let is_crate = Language::of(&inputs[0]) == Some(Language::Rust);
     ensure!(!(runs && is_crate), "a crate's variants cannot be linked; leave out --run and --bench");
     let plan = match (&args.against, &args.group[..]) {
-        (Some(other), _) => Plan::Against(other),
-        (None, []) => Plan::EachPass,
-        (None, groups) => Plan::EachGroup(groups),
+        (Some(other), _) => Removals::Against(other),
+        (None, []) => Removals::EachPass,
+        (None, groups) => Removals::EachGroup(groups),
     };
     let measure =
-        |workload| Measure { workload, counts: args.run, budget: args.bench.then_some(args.budget) };
+        |workload| RunPlan { workload, counts: args.run, budget: args.bench.then_some(args.budget) };
+    let measure = runs.then(|| args.running.workload()).transpose()?.map(measure);
     let request = Request {
         tools: &tools,
         inputs: &inputs,
         home: home.as_ref().filter(|_| runs).map(|(project, unit)| (project, *unit)),
         pipeline: &args.llvm.passes,
         plan,
-        measure: runs.then(|| args.running.workload()).transpose()?.map(measure),
         cpu: args.config.cpu(&args.cpu)?,
     };
-    let ablation = ablate(&request, scratch.path())?;
+    let ablation = ablate(&request, measure.as_ref(), scratch.path())?;
     for variant in &ablation.passes {
         if let Some(line) = variant.problem.as_ref().and_then(|problem| problem.lines().next()) {
             warn(&format!("{}: {line}", ablation.label(variant)));

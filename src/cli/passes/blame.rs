@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Patience, Report};
+use super::options::{Patience, Report};
 use crate::cli::bundle;
 use crate::cli::config::Settings;
 use crate::cli::sides::{Running, Sides, seconds};
 use crate::compare::Location;
 use crate::investigation::blaming;
 use crate::passes::Opt;
-use crate::passes::blame::{Request, Timing, blame};
+use crate::passes::blame::{Request, TrialTiming, blame};
 use crate::project::Need;
 use crate::report;
 use crate::toolchain::Scratch;
@@ -68,7 +68,7 @@ pub fn run(args: Args) -> Result<()> {
         location: args.location.as_ref(),
         opts: args.opt.iter().map(|path| Opt::at(path, timeout)).collect::<Result<_>>()?,
         cpu: args.settings.cpus(&config).into_iter().next(),
-        timing: workload.map(|workload| Timing { workload, budget: args.budget }),
+        timing: workload.map(|workload| TrialTiming { workload, budget: args.budget }),
         with_ir: args.bundle.is_some(),
         ..blaming(&sides, args.sides.has_same_sources(), &filter, timeout)
             .context("the sides were not built")?

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Llvm, Report, Work};
+use super::options::{LlvmInputs, LlvmOptions, Report};
 use crate::cli::output::write_whole;
 use crate::passes::trace::{Request, can_trace, trace};
 use crate::project::Need;
@@ -21,7 +21,7 @@ pub struct Args {
     /// A .ll or .bc file, or source code
     input: PathBuf,
     #[command(flatten)]
-    llvm: Llvm,
+    llvm: LlvmOptions,
     /// Show this function's history, pass by pass, as diffs
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
@@ -40,7 +40,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let scratch = Scratch::new()?;
-    let Work { tools, inputs, home } =
+    let LlvmInputs { tools, inputs, home } =
         args.llvm.work(std::slice::from_ref(&args.input), Need::Code, can_trace)?;
     let module = tools.module(&inputs[0], &scratch.path().join("input"))?;
     let draft =

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Timed;
+use crate::bench;
 use crate::binary::{self, display_name};
 use crate::compare::{self, Cause, Row, Verdict};
 use crate::cpu::Model;
@@ -19,38 +19,45 @@ use crate::native;
 use crate::passes::{ir, module};
 
 #[derive(Clone, Serialize)]
-pub struct Function {
+pub struct FunctionEffect {
     pub name: String,
     pub verdict: Verdict,
     pub ratio: Option<f64>,
-    pub basis: Basis,
+    pub basis: Weighting,
     /// Why there is no ratio.
     pub why_unknown: Option<&'static str>,
     /// Its main loops, unless its code is the same.
     pub loops: Vec<LoopChange>,
     /// With counts: the estimated cycles of a whole run that the variant adds here.
     pub cycles_lost: Option<f64>,
-    pub timed: Option<Timed>,
+    pub timed: Option<VariantTime>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ir: Option<FunctionIr>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct VariantTime {
+    pub verdict: bench::Verdict,
+    pub ratio: f64,
+    pub interval: Option<[f64; 2]>,
 }
 
 /// What a function's ratio rests on.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Basis {
+pub enum Weighting {
     Loops,
     /// It has no loops, and each instruction is taken to run once.
     Instructions,
     Counts,
 }
 
-impl Basis {
+impl Weighting {
     pub fn word(self) -> &'static str {
         match self {
-            Basis::Loops => "loops",
-            Basis::Instructions => "instructions",
-            Basis::Counts => "counts",
+            Weighting::Loops => "loops",
+            Weighting::Instructions => "instructions",
+            Weighting::Counts => "counts",
         }
     }
 }
@@ -101,10 +108,10 @@ pub struct FunctionIr {
     pub diff: String,
 }
 
-impl Function {
-    pub fn new(name: &str, verdict: Verdict, ratio: Option<f64>, basis: Basis) -> Self {
+impl FunctionEffect {
+    pub fn new(name: &str, verdict: Verdict, ratio: Option<f64>, basis: Weighting) -> Self {
         let (name, loops) = (name.into(), Vec::new());
-        Function {
+        FunctionEffect {
             name,
             verdict,
             ratio,
@@ -132,18 +139,18 @@ fn judge(ratio: f64, threshold: f64) -> Verdict {
 }
 
 /// All that the static model sees in one variant.
-pub struct Reading {
+pub struct VariantCode {
     pub build: Build,
-    outlines: BTreeMap<String, Outline>,
+    outlines: BTreeMap<String, StraightCost>,
 }
 
 #[derive(Default)]
-struct Outline {
+struct StraightCost {
     cycles: f64,
     callees: BTreeSet<String>,
 }
 
-impl Reading {
+impl VariantCode {
     pub fn new(objects: &[PathBuf], options: &native::Options) -> Result<Self> {
         let mut outlines = BTreeMap::new();
         for path in objects {
@@ -152,17 +159,20 @@ impl Reading {
                 outline(&object?, options, &mut outlines)?;
             }
         }
-        Ok(Reading { build: native::read(objects, options)?, outlines })
+        Ok(VariantCode { build: native::read(objects, options)?, outlines })
     }
 
-    pub fn unchanged(&self) -> Vec<Function> {
+    pub fn unchanged(&self) -> Vec<FunctionEffect> {
         let looping: BTreeSet<_> = self.build.loops.iter().map(|found| &found.function).collect();
-        let basis = |name| if looping.contains(name) { Basis::Loops } else { Basis::Instructions };
-        self.outlines.keys().map(|name| Function::new(name, Verdict::Same, Some(1.0), basis(name))).collect()
+        let basis = |name| if looping.contains(name) { Weighting::Loops } else { Weighting::Instructions };
+        self.outlines
+            .keys()
+            .map(|name| FunctionEffect::new(name, Verdict::Same, Some(1.0), basis(name)))
+            .collect()
     }
 
     /// Every function, the most changed first.
-    pub fn compare(&self, variant: &Reading) -> Vec<Function> {
+    pub fn compare(&self, variant: &VariantCode) -> Vec<FunctionEffect> {
         let comparison = compare::compare(&self.build, &variant.build, &compare::Options::default());
         let mut rows = BTreeMap::<&str, Vec<&Row>>::new();
         for row in comparison.rows.iter().filter(|row| row.subject().role == Role::Main) {
@@ -174,14 +184,19 @@ impl Reading {
             function(name, [self, variant].map(|side| side.outlines.get(name)), rows, comparison.threshold)
         };
         let mut functions: Vec<_> = names.into_iter().map(function).collect();
-        let size = |function: &Function| function.ratio.map_or(0.0, |ratio| ratio.ln().abs());
+        let size = |function: &FunctionEffect| function.ratio.map_or(0.0, |ratio| ratio.ln().abs());
         functions.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(size(b).total_cmp(&size(a))));
         functions
     }
 }
 
-fn function(name: &str, outlines: [Option<&Outline>; 2], rows: &[&Row], threshold: f64) -> Function {
-    let basis = if rows.is_empty() { Basis::Instructions } else { Basis::Loops };
+fn function(
+    name: &str,
+    outlines: [Option<&StraightCost>; 2],
+    rows: &[&Row],
+    threshold: f64,
+) -> FunctionEffect {
+    let basis = if rows.is_empty() { Weighting::Instructions } else { Weighting::Loops };
     let ratio = match outlines {
         [Some(old), Some(new)] if rows.is_empty() => instructions_ratio(old, new),
         [Some(_), Some(_)] => loops_ratio(rows),
@@ -194,10 +209,14 @@ fn function(name: &str, outlines: [Option<&Outline>; 2], rows: &[&Row], threshol
         (_, Err(_)) => Verdict::Unknown,
     };
     let loops = rows.iter().map(|row| LoopChange::of(row)).collect();
-    Function { why_unknown: ratio.err(), loops, ..Function::new(name, verdict, ratio.ok(), basis) }
+    FunctionEffect {
+        why_unknown: ratio.err(),
+        loops,
+        ..FunctionEffect::new(name, verdict, ratio.ok(), basis)
+    }
 }
 
-fn instructions_ratio(old: &Outline, new: &Outline) -> Result<f64, &'static str> {
+fn instructions_ratio(old: &StraightCost, new: &StraightCost) -> Result<f64, &'static str> {
     if old.callees != new.callees {
         return Err("it calls other functions");
     }
@@ -226,7 +245,7 @@ fn loops_ratio(rows: &[&Row]) -> Result<f64, &'static str> {
 fn outline(
     object: &binary::Object,
     options: &native::Options,
-    outlines: &mut BTreeMap<String, Outline>,
+    outlines: &mut BTreeMap<String, StraightCost>,
 ) -> Result<()> {
     let model = Model::select(options.cpu.as_deref(), object.target.architecture)?;
     let isa = object.target.architecture.isa().with_vector_bytes(model.vector_bytes());
@@ -255,7 +274,7 @@ fn outline(
 }
 
 /// Gives each function its IR in the input and under the two pipelines.
-pub fn attach_ir(functions: &mut [Function], modules: [String; 3]) {
+pub fn attach_ir(functions: &mut [FunctionEffect], modules: [String; 3]) {
     let by_name = |module| ir::functions(module).map(|(symbol, text)| (display_name(symbol), text)).collect();
     let texts: [BTreeMap<_, _>; 3] = modules.each_ref().map(|module| by_name(module.as_str()));
     for function in functions {

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
 
+use super::estimate::VariantTime;
 use super::variants::Built;
-use super::weighed::Counted;
+use super::weighed::CountedProgram;
 use super::{Effect, Variant};
 use crate::bench::{self, Subject};
 use crate::cpu::Model;
@@ -15,21 +15,14 @@ use crate::profile::Run;
 use crate::toolchain::Workload;
 use crate::toolchain::progress;
 
-pub struct Measure {
+pub struct RunPlan {
     pub workload: Workload,
     pub counts: bool,
     /// The time to spend on timing each variant, if they are to be timed.
     pub budget: Option<Duration>,
 }
 
-#[derive(Clone, Serialize)]
-pub struct Timed {
-    pub verdict: bench::Verdict,
-    pub ratio: f64,
-    pub interval: Option<[f64; 2]>,
-}
-
-impl Measure {
+impl RunPlan {
     pub(super) fn apply(
         &self,
         whole: &Built,
@@ -53,7 +46,7 @@ impl Measure {
                 "two runs of one program differ: {difference}; if that is harmless, give --ignore-output"
             );
         }
-        let count = |built: &Subject| Counted::new(&built.program, &self.workload, options);
+        let count = |built: &Subject| CountedProgram::new(&built.program, &self.workload, options);
         let counted = self.counts.then(|| count(&whole)).transpose()?;
         let measure = |variant: &mut Variant, built: &Built| -> Result<()> {
             let built = link(built, &variant.name)?;
@@ -90,12 +83,12 @@ impl Measure {
             let change =
                 outcome.functions.iter().find(|timed| timed.name == function.name).map(|timed| &timed.change);
             function.timed = change.and_then(|change| {
-                Some(Timed { verdict: change.verdict, ratio: change.ratio?, interval: change.interval })
+                Some(VariantTime { verdict: change.verdict, ratio: change.ratio?, interval: change.interval })
             });
         }
         variant.effect = outcome.verdict.into();
         variant.timed =
-            Some(Timed { verdict: outcome.verdict, ratio: outcome.ratio, interval: outcome.interval });
+            Some(VariantTime { verdict: outcome.verdict, ratio: outcome.ratio, interval: outcome.interval });
         Ok(())
     }
 }

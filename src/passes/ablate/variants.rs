@@ -1,35 +1,44 @@
 //! Decides which variants of a pipeline to try, and builds them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::{Request, first_equals};
 use crate::passes::digest::digest;
 use crate::passes::pipeline::Pipeline;
-use crate::passes::{Module, Opt, ir, module, nearest, optnone_note};
+use crate::passes::{Module, Opt, Tools, ir, module, nearest, optnone_note};
 use crate::project::Project;
 use crate::toolchain::CompileLine;
 use crate::toolchain::progress;
 
+pub struct Request<'a> {
+    pub tools: &'a Tools,
+    pub inputs: &'a [PathBuf],
+    pub pipeline: &'a str,
+    pub plan: Removals<'a>,
+    pub cpu: Option<String>,
+    /// The project whose program each variant is linked into, and the unit that it replaces.
+    pub home: Option<(&'a Project, usize)>,
+}
+
 #[derive(Clone, Copy)]
-pub enum Plan<'a> {
+pub enum Removals<'a> {
     EachPass,
-    EachGroup(&'a [Group]),
+    EachGroup(&'a [PassGroup]),
     /// Another pipeline.
     Against(&'a str),
 }
 
 /// `NAME=PASS,PASS…`, or just the passes.
 #[derive(Clone)]
-pub struct Group {
+pub struct PassGroup {
     name: String,
     passes: Vec<String>,
 }
 
-impl std::str::FromStr for Group {
+impl std::str::FromStr for PassGroup {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -39,7 +48,7 @@ impl std::str::FromStr for Group {
             !name.is_empty() && !passes.contains(&String::new()),
             "expected NAME=PASS,PASS…, such as loops=licm,indvars"
         );
-        Ok(Group { name: name.into(), passes })
+        Ok(PassGroup { name: name.into(), passes })
     }
 }
 
@@ -94,15 +103,15 @@ impl<'a> Builder<'a> {
         let Request { tools, pipeline: written, .. } = self.request;
         let as_written = Arc::new(self.generate(self.optimize(written, "written")?)?);
         let groups = match self.request.plan {
-            Plan::Against(other) => {
+            Removals::Against(other) => {
                 tools.opt.check(other)?;
                 return Ok((
                     as_written,
                     vec![Specification { name: other.into(), dropped: vec![], pipeline: other.into() }],
                 ));
             }
-            Plan::EachGroup(groups) => Some(groups),
-            Plan::EachPass => None,
+            Removals::EachGroup(groups) => Some(groups),
+            Removals::EachPass => None,
         };
         let pipeline = tools.opt.spell_out(written, &self.modules[0])?;
         let specifications = specify(&pipeline, groups)?;
@@ -179,11 +188,11 @@ fn add_lines(opt: &Opt, module: &Module, output: &Path) -> Result<()> {
     Ok(std::fs::write(output, lined)?)
 }
 
-fn specify(pipeline: &Pipeline, groups: Option<&[Group]>) -> Result<Vec<Specification>> {
+fn specify(pipeline: &Pipeline, groups: Option<&[PassGroup]>) -> Result<Vec<Specification>> {
     let passes = pipeline.passes();
-    let alone = |pass: &&str| Group { name: pass.to_string(), passes: vec![pass.to_string()] };
-    let groups = groups.map_or_else(|| passes.iter().map(alone).collect(), <[Group]>::to_vec);
-    let specify = |Group { name, passes: dropped }: Group| {
+    let alone = |pass: &&str| PassGroup { name: pass.to_string(), passes: vec![pass.to_string()] };
+    let groups = groups.map_or_else(|| passes.iter().map(alone).collect(), <[PassGroup]>::to_vec);
+    let specify = |PassGroup { name, passes: dropped }: PassGroup| {
         for pass in &dropped {
             let hint =
                 || format!("the pipeline does not run `{pass}`{}", nearest(pass, passes.iter().copied()));
@@ -192,4 +201,10 @@ fn specify(pipeline: &Pipeline, groups: Option<&[Group]>) -> Result<Vec<Specific
         Ok(Specification { name, pipeline: pipeline.without(&dropped).to_string(), dropped })
     };
     groups.into_iter().map(specify).collect()
+}
+
+/// For each key, the position of the first equal one. A missing key equals no other.
+pub fn first_equals(keys: impl Iterator<Item = Option<u64>>) -> Vec<usize> {
+    let mut firsts = std::collections::HashMap::new();
+    keys.enumerate().map(|(at, key)| key.map_or(at, |key| *firsts.entry(key).or_insert(at))).collect()
 }

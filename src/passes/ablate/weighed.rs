@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::estimate::{Basis, Function, LoopChange, owner};
+use super::estimate::{FunctionEffect, LoopChange, Weighting, owner};
 use super::{Effect, Variant};
 use crate::compare::weight::{Cost, WholeRun};
 use crate::compare::{self, Comparison, Verdict};
@@ -20,25 +20,25 @@ use crate::{count, native};
 const NOTICEABLE: f64 = 0.001;
 
 /// A program's loops, and one run of it.
-pub struct Counted {
+pub struct CountedProgram {
     build: Build,
     run: Run,
     /// The program's position in `Run::objects`, by its path.
     objects: HashMap<String, usize>,
 }
 
-impl Counted {
+impl CountedProgram {
     pub fn new(program: &Path, workload: &Workload, options: &native::Options) -> Result<Self> {
         let (run, finished) = count::in_child(workload, program)?;
         ensure!(finished.succeeded(), "the counted run {}", finished.ending);
         ensure!(run.gaps().is_empty(), "{}", run.gaps().join("; "));
         let object = run.processes[0].program.context("the counts do not name the program")?;
         let objects = HashMap::from([(program.display().to_string(), object)]);
-        Ok(Counted { build: native::read(&[program.into()], options)?, run, objects })
+        Ok(CountedProgram { build: native::read(&[program.into()], options)?, run, objects })
     }
 
     /// Puts the figures of the two runs in place of the variant's static ones.
-    pub fn weigh(&self, other: Counted, variant: &mut Variant, model: &Model) {
+    pub fn weigh(&self, other: CountedProgram, variant: &mut Variant, model: &Model) {
         let runs = Runs {
             runs: [self.run.clone(), other.run],
             binaries: Default::default(),
@@ -61,7 +61,7 @@ impl Counted {
 }
 
 /// The variant's own functions, and those of libraries whose work changed. The most cycles first.
-fn functions(comparison: &Comparison, whole: &WholeRun, own: &[Function]) -> Vec<Function> {
+fn functions(comparison: &Comparison, whole: &WholeRun, own: &[FunctionEffect]) -> Vec<FunctionEffect> {
     let mut costs: BTreeMap<&str, (Cost, Vec<LoopChange>)> =
         own.iter().map(|function| (function.name.as_str(), Default::default())).collect();
     for (row, cost) in
@@ -77,17 +77,17 @@ fn functions(comparison: &Comparison, whole: &WholeRun, own: &[Function]) -> Vec
             add(&mut costs.entry(&function.name).or_default().0, &function.cost);
         }
     }
-    let function = |(name, (cost, loops)): (&str, (Cost, _))| Function {
+    let function = |(name, (cost, loops)): (&str, (Cost, _))| FunctionEffect {
         why_unknown: cost.ratio().is_none().then_some(match cost.cycles.new > 0.0 {
             true => "it runs only in this variant",
             false => "it did not run, or is counted with its callers",
         }),
         loops,
         cycles_lost: Some(cost.cycles_lost),
-        ..Function::new(name, cost.verdict(comparison.threshold), cost.ratio(), Basis::Counts)
+        ..FunctionEffect::new(name, cost.verdict(comparison.threshold), cost.ratio(), Weighting::Counts)
     };
     let mut functions: Vec<_> = costs.into_iter().map(function).collect();
-    let size = |function: &Function| function.cycles_lost.unwrap_or_default().abs();
+    let size = |function: &FunctionEffect| function.cycles_lost.unwrap_or_default().abs();
     functions.sort_by(|a, b| size(b).total_cmp(&size(a)));
     functions
 }

@@ -7,7 +7,7 @@ use crate::toolchain::Flag;
 
 /// One setting, as each side has it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Change {
+pub struct FlagChange {
     pub old: Option<String>,
     pub new: Option<String>,
     /// The level or compiler version that implies it, if neither line spells it.
@@ -19,11 +19,11 @@ pub struct Change {
 
 pub struct Differences {
     /// Both lists merged, in order.
-    slots: Vec<Slot>,
-    pub changes: Vec<Change>,
+    slots: Vec<MergedFlag>,
+    pub changes: Vec<FlagChange>,
 }
 
-enum Slot {
+enum MergedFlag {
     Both(Flag),
     /// With the position of its change.
     Old(Flag, usize),
@@ -37,7 +37,7 @@ impl Differences {
         for step in capture_diff_slices(Algorithm::Myers, old, new) {
             let (tag, old_range, new_range) = step.as_tag_tuple();
             if tag == DiffTag::Equal {
-                found.slots.extend(old[old_range].iter().cloned().map(Slot::Both));
+                found.slots.extend(old[old_range].iter().cloned().map(MergedFlag::Both));
                 continue;
             }
             old[old_range].iter().for_each(|flag| found.add(flag, false, &mut settings));
@@ -49,29 +49,29 @@ impl Differences {
     /// Two flags for one setting, such as `-O2` and `-O3`, make one change.
     fn add(&mut self, flag: &Flag, is_new: bool, settings: &mut Vec<String>) {
         let (setting, text) = (flag.setting(), flag.to_string());
-        let is_open = |change: &Change| if is_new { change.new.is_none() } else { change.old.is_none() };
+        let is_open = |change: &FlagChange| if is_new { change.new.is_none() } else { change.old.is_none() };
         let open = (0..settings.len()).find(|&at| settings[at] == setting && is_open(&self.changes[at]));
         let at = open.unwrap_or_else(|| {
             settings.push(setting);
-            self.changes.push(Change { old: None, new: None, implied_by: None, name: text.clone() });
+            self.changes.push(FlagChange { old: None, new: None, implied_by: None, name: text.clone() });
             settings.len() - 1
         });
         let change = &mut self.changes[at];
         if is_new {
             (change.name, change.new) = (text.clone(), Some(text));
-            self.slots.push(Slot::New(flag.clone(), at));
+            self.slots.push(MergedFlag::New(flag.clone(), at));
         } else {
             change.old = Some(text);
-            self.slots.push(Slot::Old(flag.clone(), at));
+            self.slots.push(MergedFlag::Old(flag.clone(), at));
         }
     }
 
     /// The old flags with some of the changes made.
     pub fn applying(&self, chosen: &[usize]) -> Vec<String> {
         let kept = self.slots.iter().filter_map(|slot| match slot {
-            Slot::Both(flag) => Some(flag),
-            Slot::Old(flag, at) => (!chosen.contains(at)).then_some(flag),
-            Slot::New(flag, at) => chosen.contains(at).then_some(flag),
+            MergedFlag::Both(flag) => Some(flag),
+            MergedFlag::Old(flag, at) => (!chosen.contains(at)).then_some(flag),
+            MergedFlag::New(flag, at) => chosen.contains(at).then_some(flag),
         });
         kept.flat_map(|flag| &flag.0).cloned().collect()
     }

@@ -5,21 +5,73 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
+use serde::Serialize;
 
-use super::Request;
-use super::judge::Judge;
-use super::target::Target;
+use super::hotspot::Hotspot;
+use super::request::Request;
+use super::workshop;
 use crate::loops::source;
-use crate::passes::switchboard::{Run, gcc};
+use crate::passes::switchboard::gcc_dump;
 use crate::passes::{Opt, ir, module};
 use crate::toolchain::process::{self, Finished};
-use crate::toolchain::{CompileLine, Family, Scratch};
+use crate::toolchain::{CompileLine, Family, Scratch, interrupt};
 
 /// Remarks that are statistics of a whole function.
 const NOISE: [&str; 4] = ["asm-printer", "size-info", "prologepilog", "stack-frame-layout"];
 
+/// How one side compiles the code at fault.
+#[derive(Serialize)]
+pub struct Compilation {
+    pub command: String,
+    pub version: String,
+    pub remarks: Vec<String>,
+    /// The command that compiles the loop's source.
+    pub unit_command: String,
+    /// The ends of file names, and their texts.
+    #[serde(skip)]
+    pub files: Vec<(String, String)>,
+}
+
+impl Compilation {
+    /// That of the side `at`, and notes on what it lacks. `reproducer` is a small source with the same effect.
+    pub(super) fn new(
+        request: &Request,
+        at: usize,
+        hotspot: Option<&Hotspot>,
+        reproducer: Option<&str>,
+    ) -> Result<(Self, Vec<String>)> {
+        let (project, line) = (&request.projects[at], &request.lines[at]);
+        let homes = hotspot.map_or_else(|| vec![0], |hotspot| hotspot.homes(project, at));
+        let (unit, sources) =
+            workshop::unit(project, if project.is_list() { &homes } else { &homes[..1] }, line)?;
+        let names: Vec<_> = sources.iter().map(|source| source.to_string_lossy()).collect();
+        let stage = if line.family()? == Family::Rustc { "--emit=obj" } else { "-c" };
+        let mut own = Compilation {
+            command: request.names[at].into(),
+            version: line.version()?.lines().next().unwrap_or_default().into(),
+            unit_command: project.without_copy(&format!("{unit} {stage} {}", shell_words::join(names))),
+            remarks: Vec::new(),
+            files: Vec::new(),
+        };
+        let mut notes = Vec::new();
+        let Some(hotspot) = hotspot.filter(|_| !interrupt::requested()) else { return Ok((own, notes)) };
+        let mut note =
+            |what: &str, error: anyhow::Error| notes.push(format!("`{line}` gave no {what}: {error:#}"));
+        own.remarks =
+            remarks(&unit, &sources, hotspot).map_err(|error| note("remarks", error)).unwrap_or_default();
+        if request.with_ir {
+            let files = function_ir(request, &unit, &sources, hotspot);
+            own.files = files.map_err(|error| note("IR", error)).unwrap_or_default();
+            for ((_, whole), small) in own.files.iter_mut().filter(|file| file.0 == ".i").zip(reproducer) {
+                *whole = small.into();
+            }
+        }
+        Ok((own, notes))
+    }
+}
+
 /// The optimization remarks on the loop's lines, each once.
-pub fn remarks(line: &CompileLine, sources: &[PathBuf], target: &Target) -> Result<Vec<String>> {
+fn remarks(line: &CompileLine, sources: &[PathBuf], hotspot: &Hotspot) -> Result<Vec<String>> {
     static REMARK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(?:note: )?(.+?):(\d+):\d+:? (?:remark: |((?:optimized|missed): |\S+ \(\w+\): ))(.*)")
             .expect("a valid pattern")
@@ -40,8 +92,8 @@ pub fn remarks(line: &CompileLine, sources: &[PathBuf], target: &Target) -> Resu
     };
     let (scratch, mut remarks) = (Scratch::new()?, Vec::new());
     let is_in_loop = |file: &str, number: &str| {
-        source::normalize(file).rsplit('/').next() == source::normalize(&target.file).rsplit('/').next()
-            && number.parse().is_ok_and(|number| (target.line..=target.last_line()).contains(&number))
+        source::normalize(file).rsplit('/').next() == source::normalize(&hotspot.file).rsplit('/').next()
+            && number.parse().is_ok_and(|number| (hotspot.line..=hotspot.last_line).contains(&number))
     };
     for source in sources {
         let said = compile(line, flags, source, &scratch.path().join("object"))?.stderr.text()?;
@@ -60,11 +112,11 @@ pub fn remarks(line: &CompileLine, sources: &[PathBuf], target: &Target) -> Resu
 }
 
 /// The function's IR as files for a bug report: each one's name, less the side, and its text.
-pub fn function_ir(
+fn function_ir(
     request: &Request,
     line: &CompileLine,
     sources: &[PathBuf],
-    target: &Target,
+    hotspot: &Hotspot,
 ) -> Result<Vec<(String, String)>> {
     let scratch = Scratch::new()?;
     let output = scratch.path().join("output");
@@ -79,7 +131,7 @@ pub fn function_ir(
             }
             Family::Rustc => (&["--emit=llvm-ir", "-Ccodegen-units=1"], &["-Cno-prepopulate-passes"]),
             Family::Llc => continue,
-            Family::Gcc => match gimple(line, source, target, scratch.path())? {
+            Family::Gcc => match gimple(line, source, hotspot, scratch.path())? {
                 Some(gimple) => {
                     // gfortran preprocesses only when asked to.
                     let whole = text(&["-E", "-P"], source).or_else(|_| crate::text::read(source))?;
@@ -89,7 +141,7 @@ pub fn function_ir(
             },
         };
         let module = text(optimized, source)?;
-        if let Some((symbol, _)) = ir::function(&module, &target.function) {
+        if let Some((symbol, _)) = ir::function(&module, &hotspot.function) {
             let extract =
                 |whole: &str| extract(request, line, symbol, &output).unwrap_or_else(|| whole.into());
             let last = extract(&module);
@@ -112,7 +164,7 @@ fn extract(request: &Request, line: &CompileLine, symbol: &str, module: &Path) -
 }
 
 /// GCC's last form of the function before code generation, if this source defines it.
-fn gimple(line: &CompileLine, source: &Path, target: &Target, folder: &Path) -> Result<Option<String>> {
+fn gimple(line: &CompileLine, source: &Path, hotspot: &Hotspot, folder: &Path) -> Result<Option<String>> {
     let dump = folder.join("dump");
     std::fs::write(&dump, "")?;
     compile(
@@ -121,20 +173,8 @@ fn gimple(line: &CompileLine, source: &Path, target: &Target, folder: &Path) -> 
         source,
         &folder.join("object"),
     )?;
-    Ok(gcc::function_in(&crate::text::read(&dump)?, &target.function))
-}
-
-/// Each run of a pass on the loop's function, under a side's `line`.
-pub fn runs(judge: &Judge, line: &CompileLine, pass: &str) -> Result<Vec<Run>> {
-    let switchboard = judge.switchboard(line)?;
-    let runs: Result<Vec<_>> = judge
-        .workshop
-        .unit(line)?
-        .1
-        .iter()
-        .map(|source| switchboard.runs(pass, source, &judge.target.functions))
-        .collect();
-    Ok(runs?.into_iter().flatten().collect())
+    let dump = crate::text::read(&dump)?;
+    Ok(gcc_dump::function_in(&dump, &hotspot.function).map(|text| format!(";; Function {text}")))
 }
 
 fn compile(line: &CompileLine, flags: &[&str], source: &Path, output: &Path) -> Result<Finished> {

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::changes::{Change, Differences};
+use super::answer::Answer;
+use super::changes::{Differences, FlagChange};
 use super::judge::{Judge, is_fast, is_slow};
+use super::remedy::Remedy;
 use super::search::smallest;
-use super::{Answer, Remedy};
 use crate::passes::switchboard::gcc::settings;
 use crate::toolchain::{CompileLine, Family, process};
 
@@ -46,7 +47,7 @@ pub fn written(judge: &Judge, fast: &CompileLine, slow: &CompileLine) -> Result<
 
 /// Settings that neither line spells out.
 pub struct Implied {
-    pub changes: Vec<Change>,
+    pub changes: Vec<FlagChange>,
     /// The flags that give them the fast side's values.
     pub undoing: Vec<String>,
 }
@@ -77,7 +78,7 @@ pub fn implied(judge: &Judge, lines: [&CompileLine; 2], sources: [&str; 2]) -> R
             let flags = usable[at];
             let haver = flags.iter().position(|flag| is_off(flag)).map_or(richer, |off| 1 - off);
             let [old, new] = flags.map(|flag| (!is_off(flag)).then(|| flag.clone()));
-            Change { old, new, implied_by: Some(sources[haver].into()), name: flags[haver].clone() }
+            FlagChange { old, new, implied_by: Some(sources[haver].into()), name: flags[haver].clone() }
         };
         let chosen = smallest(usable.len(), &works);
         let undoing: Vec<_> = chosen.iter().map(|&at| usable[at][0].clone()).collect();

@@ -7,30 +7,32 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::Request;
+use super::excerpt::Excerpt;
+use super::hotspot::{Hotspot, Mnemonics, Scope, distance};
 use super::measure::Measure;
-use super::target::{Mnemonics, Target, distance};
-use super::timer::Timed;
-use super::trials::{Trial, Workshop};
+use super::request::Request;
+use super::timer::TrialTime;
+use super::trial::Trial;
+use super::workshop::Workshop;
 use crate::cause::CauseKind;
 use crate::compare::{self, Comparison};
 use crate::native;
 use crate::passes::switchboard::{self, Switchboard};
 use crate::toolchain::{CompileLine, Scratch, interrupt, progress};
 
-pub type Position = Option<f64>;
+pub type TrialPosition = Option<f64>;
 
-pub fn is_slow(position: Position) -> bool {
+pub fn is_slow(position: TrialPosition) -> bool {
     position.is_some_and(|position| position >= 2.0 / 3.0)
 }
 
-pub fn is_fast(position: Position) -> bool {
+pub fn is_fast(position: TrialPosition) -> bool {
     position.is_some_and(|position| position <= 1.0 / 3.0)
 }
 
@@ -39,14 +41,22 @@ const TIMED_CURES: usize = 4;
 
 /// What a switch should make of its side.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Goal {
+pub enum Aim {
     Fast,
     Slow,
 }
 
+/// An excerpt, and what compiling it showed.
+pub struct Cut {
+    pub excerpt: Excerpt,
+    key: u64,
+    /// Whether it has nearly the instructions that the whole unit gives.
+    is_faithful: bool,
+}
+
 pub struct Judge<'a> {
     pub request: &'a Request<'a>,
-    pub target: &'a Target,
+    pub hotspot: &'a Hotspot,
     pub workshop: Workshop<'a>,
     measure: &'a Measure,
     old: &'a Trial,
@@ -54,24 +64,36 @@ pub struct Judge<'a> {
     ends: [Mnemonics; 2],
     keys: [u64; 2],
     /// The times of code that has been timed, by its key.
-    timed: Mutex<HashMap<u64, Option<Timed>>>,
+    timed: Mutex<HashMap<u64, Option<TrialTime>>>,
+    /// By line. See [`Judge::excerpt`].
+    cuts: Mutex<HashMap<String, Option<Arc<Cut>>>>,
     notes: Mutex<Vec<String>>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(
         request: &'a Request,
-        target: &'a Target,
+        hotspot: &'a Hotspot,
         measure: &'a Measure,
         sides: &'a [Trial; 2],
         options: native::Options,
     ) -> Self {
-        let ends = sides.each_ref().map(|side| target.mnemonics(&side.build));
+        let ends = sides.each_ref().map(|side| hotspot.mnemonics(side));
         let is_local = options.ignore_placement && (ends[0] != ends[1] || request.timing.is_none());
-        let workshop = Workshop::new(request, target, sides, options, is_local);
-        let (timed, notes) = Default::default();
-        let mut judge =
-            Judge { request, target, workshop, measure, old: &sides[0], ends, keys: [0; 2], timed, notes };
+        let workshop = Workshop::new(request, hotspot, sides, options, is_local);
+        let (timed, cuts, notes) = Default::default();
+        let mut judge = Judge {
+            request,
+            hotspot,
+            workshop,
+            measure,
+            old: &sides[0],
+            ends,
+            keys: [0; 2],
+            timed,
+            cuts,
+            notes,
+        };
         judge.keys = sides.each_ref().map(|side| judge.key(side));
         judge
     }
@@ -93,14 +115,58 @@ impl<'a> Judge<'a> {
 
     /// The kinds of the loop's causes.
     pub fn causes(&self) -> impl Iterator<Item = CauseKind> {
-        self.target.causes.iter().chain(self.request.causes).map(|cause| cause.kind())
+        self.hotspot.causes.iter().chain(self.request.causes).map(|cause| cause.kind())
     }
 
     pub fn switchboard(&self, line: &CompileLine) -> Result<Box<dyn Switchboard>> {
         switchboard::of(&self.workshop.unit(line)?.0, self.workshop.project(line).optimizes_at_link())
     }
 
-    pub fn lines(&self, lines: impl Iterator<Item = CompileLine>) -> Vec<Position> {
+    pub fn code_differs(&self) -> bool {
+        self.ends[0] != self.ends[1]
+    }
+
+    /// The hotspot's unit under `line`, cut down. If cutting loses either side's code, the effect needs more than
+    /// the function, and no excerpt can show whether a switch has it.
+    pub fn excerpt(&self, line: &CompileLine) -> Option<Arc<Cut>> {
+        let [old, new] = &self.request.lines;
+        let mut cuts = [line, old, new].into_iter().filter_map(|line| self.cut(line));
+        self.cut(line).filter(|_| cuts.all(|cut| cut.is_faithful))
+    }
+
+    fn cut(&self, line: &CompileLine) -> Option<Arc<Cut>> {
+        let make = || {
+            let (excerpt, folder) = (self.workshop.excerpt(line, self.hotspot).ok()?, Scratch::new().ok()?);
+            let cut = self.workshop.with_excerpt(&excerpt, &[], folder.path()).ok()?;
+            let whole = self.workshop.with_line(line).ok()?;
+            let error = distance(&self.hotspot.mnemonics(&cut), &self.hotspot.mnemonics(&whole));
+            let is_faithful = error < distance(&self.ends[0], &self.ends[1]) / 3.0;
+            Some(Arc::new(Cut { excerpt, key: self.key(&cut), is_faithful }))
+        };
+        let known = lock(&self.cuts).get(&line.to_string()).cloned();
+        let cut = known.unwrap_or_else(|| self.code_differs().then(make).flatten());
+        lock(&self.cuts).insert(line.to_string(), cut.clone());
+        cut
+    }
+
+    /// Puts a question on each source of the hotspot to the switchboard of `line`, and joins the answers.
+    pub fn ask<T>(
+        &self,
+        line: &CompileLine,
+        question: impl Fn(&dyn Switchboard, &Path) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let (unit, sources) = match self.excerpt(line).as_deref() {
+            Some(Cut { excerpt, .. }) if excerpt.line.family()? == line.family()? => {
+                (excerpt.line.clone(), vec![excerpt.source.clone()])
+            }
+            _ => self.workshop.unit(line)?,
+        };
+        let switchboard = switchboard::of(&unit, false)?;
+        let answers: Result<Vec<_>> = sources.iter().map(|source| question(&*switchboard, source)).collect();
+        Ok(answers?.into_iter().flatten().collect())
+    }
+
+    pub fn lines(&self, lines: impl Iterator<Item = CompileLine>) -> Vec<TrialPosition> {
         let lines: Vec<_> = lines.map(|line| (format!("with `{line}`"), line)).collect();
         // Anyone can try a line, so one that is slow by accident must pass neither for the fault nor for its cure.
         self.place(&lines, |line, _| self.workshop.with_line(line), |_, _| None)
@@ -111,7 +177,7 @@ impl<'a> Judge<'a> {
         &self,
         items: &[(String, T)],
         build: impl Fn(&T, &Path) -> Result<Trial> + Sync,
-    ) -> Vec<Position> {
+    ) -> Vec<TrialPosition> {
         self.place(items, build, |trial, label| {
             self.note(format!("The trial {label} is slow for another reason, and was judged by its code."));
             self.likeness(trial)
@@ -123,8 +189,8 @@ impl<'a> Judge<'a> {
         &self,
         items: &[(String, T)],
         build: impl Fn(&T, &Path) -> Result<Trial> + Sync,
-        by_accident: impl Fn(&Trial, &str) -> Position,
-    ) -> Vec<Position> {
+        by_accident: impl Fn(&Trial, &str) -> TrialPosition,
+    ) -> Vec<TrialPosition> {
         let trials = self.build(items, build);
         let position = |(trial, (label, _)): (&Option<Trial>, &(String, T))| {
             let trial = trial.as_ref()?;
@@ -147,12 +213,12 @@ impl<'a> Judge<'a> {
     }
 
     fn has_chief_cause(&self, trial: &Trial) -> bool {
-        self.target.has_chief_cause_in(&self.compare(trial))
+        self.hotspot.has_chief_cause_in(&self.compare(trial))
     }
 
     /// The position by the loop's instructions alone.
-    fn likeness(&self, trial: &Trial) -> Position {
-        let mnemonics = self.target.mnemonics(&trial.build);
+    fn likeness(&self, trial: &Trial) -> TrialPosition {
+        let mnemonics = self.hotspot.mnemonics(trial);
         let [from_old, from_new] = self.ends.each_ref().map(|end| distance(&mnemonics, end));
         Some(from_old / (from_old + from_new)).filter(|position| position.is_finite())
     }
@@ -171,15 +237,13 @@ impl<'a> Judge<'a> {
         let trials = self.build(items, build);
         let mut built: Vec<_> =
             trials.iter().enumerate().filter_map(|(at, trial)| Some((at, trial.as_ref()?))).collect();
-        built.sort_by_cached_key(|(_, trial)| {
-            distance(&self.target.mnemonics(&trial.build), &self.ends[0]) as u64
-        });
+        built.sort_by_cached_key(|(_, trial)| distance(&self.hotspot.mnemonics(trial), &self.ends[0]) as u64);
         let limit = lock(&self.timed).len() + TIMED_CURES;
         built.retain(|&(at, trial)| {
             let key = self.key(trial);
             let is_known = self.keys.contains(&key) || lock(&self.timed).contains_key(&key);
             let is_due =
-                !matches!(self.measure, Measure::Time { .. }) || self.is_promising(trial, Goal::Fast, false);
+                !matches!(self.measure, Measure::Time { .. }) || self.is_promising(trial, Aim::Fast, false);
             (is_known || is_due && lock(&self.timed).len() < limit)
                 && is_fast(self.position(trial, &items[at].0))
         });
@@ -187,36 +251,49 @@ impl<'a> Judge<'a> {
         built.into_iter().map(|(at, _)| &items[at].1).collect()
     }
 
-    /// The first of these lines to reach the goal, with its time if a clock is used. A line that the compiler
-    /// refuses is passed over. `are_likely` if there is a reason to try them.
+    /// The first of these additions to `line` that reaches the goal, with its time if a clock is used. One that the
+    /// compiler refuses is passed over. `are_likely` if there is a reason to try them.
     pub fn first_to_reach(
         &self,
-        goal: Goal,
-        lines: &[CompileLine],
+        aim: Aim,
+        line: &CompileLine,
+        additions: &[&[String]],
         are_likely: bool,
-    ) -> Option<(usize, Option<Timed>)> {
-        let shown = progress::counting("switching passes off", lines.len());
-        let build = |line| self.workshop.with_line(line).ok();
-        let trials: Vec<_> = lines.par_iter().map(build).inspect(|_| shown.inc(1)).collect();
+    ) -> Option<(usize, Option<TrialTime>)> {
+        let (shown, excerpt) =
+            (progress::counting("switching passes off", additions.len()), self.excerpt(line));
+        let is_worth_building = |flags: &[String]| {
+            let Some(Cut { excerpt, key, .. }) = excerpt.as_deref() else { return Some(true) };
+            let folder = Scratch::new().ok()?;
+            let cut = self.workshop.with_excerpt(excerpt, flags, folder.path()).ok()?;
+            let is_timed = matches!(self.measure, Measure::Time { .. });
+            let has_effect = self.key(&cut) != *key && self.is_promising(&cut, aim, are_likely);
+            Some(has_effect && (is_timed || self.confirm(&cut, aim, "cut down").is_some()))
+        };
+        let build = |flags: &&[String]| {
+            is_worth_building(flags)?.then(|| self.workshop.with_line(&line.plus(*flags)).ok())?
+        };
+        let trials: Vec<_> = additions.par_iter().map(build).inspect(|_| shown.inc(1)).collect();
         drop(shown);
         let built = trials.iter().enumerate().filter_map(|(at, trial)| Some((at, trial.as_ref()?)));
-        let mut promising = built.filter(|(_, trial)| self.is_promising(trial, goal, are_likely));
-        promising
-            .find_map(|(at, trial)| Some((at, self.confirm(trial, goal, &format!("with `{}`", lines[at]))?)))
+        let mut promising = built.filter(|(_, trial)| self.is_promising(trial, aim, are_likely));
+        promising.find_map(|(at, trial)| {
+            Some((at, self.confirm(trial, aim, &format!("with `{}`", line.plus(additions[at])))?))
+        })
     }
 
     /// Whether its code alone makes a trial worth judging. Many things slow a loop, so one that is to show what
     /// the slow side lacks must be slow in the same way.
-    fn is_promising(&self, trial: &Trial, goal: Goal, is_likely: bool) -> bool {
-        let unchanged = self.keys[usize::from(goal == Goal::Fast)];
-        let has_cause = || !self.target.causes.is_empty() && self.has_chief_cause(trial);
+    fn is_promising(&self, trial: &Trial, aim: Aim, is_likely: bool) -> bool {
+        let unchanged = self.keys[usize::from(aim == Aim::Fast)];
+        let has_cause = || !self.hotspot.causes.is_empty() && self.has_chief_cause(trial);
         self.key(trial) != unchanged
-            && match goal {
-                Goal::Slow => is_slow(self.likeness(trial)) || is_likely && has_cause(),
-                Goal::Fast if !matches!(self.measure, Measure::Time { .. }) => true,
-                Goal::Fast => {
+            && match aim {
+                Aim::Slow => is_slow(self.likeness(trial)) || is_likely && has_cause(),
+                Aim::Fast if !matches!(self.measure, Measure::Time { .. }) => true,
+                Aim::Fast => {
                     let is_cheap = || {
-                        self.target
+                        self.hotspot
                             .ratio
                             .filter(|ratio| *ratio > 1.0)
                             .is_some_and(|ratio| is_fast(self.by_cost(trial, ratio)))
@@ -229,22 +306,25 @@ impl<'a> Judge<'a> {
     }
 
     /// `Some` if the line cures the loop, with its time if a clock is used.
-    pub fn confirm_cure(&self, line: &CompileLine) -> Option<Option<Timed>> {
+    pub fn confirm_cure(&self, line: &CompileLine) -> Option<Option<TrialTime>> {
         let label = format!("with `{line}`");
-        self.confirm(&self.or_note(self.workshop.with_line(line), &label)?, Goal::Fast, &label)
+        self.confirm(&self.or_note(self.workshop.with_line(line), &label)?, Aim::Fast, &label)
     }
 
-    /// By the clock, a trial is run even if its loop is that of a side, and its interval must exclude the other side.
-    fn confirm(&self, trial: &Trial, goal: Goal, label: &str) -> Option<Option<Timed>> {
-        let reaches = if goal == Goal::Fast { is_fast } else { is_slow };
+    /// By the clock, a cure is run even if its loop is the old side's, and an interval must exclude the other side.
+    fn confirm(&self, trial: &Trial, aim: Aim, label: &str) -> Option<Option<TrialTime>> {
+        let reaches = if aim == Aim::Fast { is_fast } else { is_slow };
         let Measure::Time { ratio, timer } = self.measure else {
             return reaches(self.position(trial, label)).then_some(None);
         };
+        if aim == Aim::Slow && self.key(trial) == self.keys[1] {
+            return Some(None);
+        }
         let timed = self.time(trial, label)?;
         let [low, high] = timed.interval?;
         // A part also looks cured if its work has only moved.
         let is_no_worse = timed.program_ratio < timer.program_ratio.max(1.02);
-        let is_sure = if goal == Goal::Fast { high < *ratio && is_no_worse } else { low > 1.0 };
+        let is_sure = if aim == Aim::Fast { high < *ratio && is_no_worse } else { low > 1.0 };
         (is_sure && reaches(Some(timed.ratio.ln() / ratio.ln()))).then_some(Some(timed))
     }
 
@@ -269,13 +349,13 @@ impl<'a> Judge<'a> {
         outcome.map_err(note).ok()
     }
 
-    fn position(&self, trial: &Trial, label: &str) -> Position {
+    fn position(&self, trial: &Trial, label: &str) -> TrialPosition {
         match self.measure {
             Measure::Cost { ratio } => self.by_cost(trial, *ratio),
             Measure::Code => self.likeness(trial),
             Measure::Placement => {
-                let lines = [self.old, trial].map(|side| self.target.cache_lines(&side.build));
-                let is_same_code = self.target.mnemonics(&trial.build) == self.ends[0];
+                let lines = [self.old, trial].map(|side| self.hotspot.cache_lines(&side.build));
+                let is_same_code = self.hotspot.mnemonics(trial) == self.ends[0];
                 is_same_code.then(|| f64::from(lines[1] > lines[0]))
             }
             Measure::Time { ratio, .. } => match self.keys.iter().rposition(|key| *key == self.key(trial)) {
@@ -285,13 +365,13 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn by_cost(&self, trial: &Trial, ratio: f64) -> Position {
+    fn by_cost(&self, trial: &Trial, ratio: f64) -> TrialPosition {
         let comparison = self.compare(trial);
-        let position = Some(self.target.ratio_in(&comparison)?.ln() / ratio.ln());
-        position.filter(|_| !is_fast(position) || !self.target.has_slower_inner_loop(&comparison))
+        let position = Some(self.hotspot.ratio_in(&comparison)?.ln() / ratio.ln());
+        position.filter(|_| !is_fast(position) || !self.hotspot.has_slower_inner_loop(&comparison))
     }
 
-    fn time(&self, trial: &Trial, label: &str) -> Option<Timed> {
+    fn time(&self, trial: &Trial, label: &str) -> Option<TrialTime> {
         let Measure::Time { timer, .. } = self.measure else { return None };
         let time = || timer.time([self.old.project.clone(), trial.program()?]);
         lock(&self.timed)
@@ -306,11 +386,14 @@ impl<'a> Judge<'a> {
             return trial.digest();
         }
         let mut hasher = DefaultHasher::new();
+        if self.hotspot.scope == Scope::Function {
+            self.hotspot.mnemonics(trial).hash(&mut hasher);
+        }
         let loops = trial
             .build
             .loops
             .iter()
-            .filter(|found| self.target.sides().any(|side| side.function == found.function));
+            .filter(|found| self.hotspot.sides().any(|side| side.function == found.function));
         loops.for_each(|found| found.code().map(|code| code.hash).hash(&mut hasher));
         hasher.finish()
     }

@@ -2,125 +2,76 @@
 //!
 //! `measure` picks the loop and a yardstick, and `judge` holds trial builds against it. `flags` searches
 //! the differences between two compile lines. For two Clangs, `stages` crosses their parts, and then
-//! `optimizer` or `generator` looks for the pass. For every compiler, `switches` turns passes off one by one.
+//! `optimizer` or `generator` looks for the pass. For every compiler, `switches` turns passes off one by one,
+//! and failing that `parting` compares their dumps.
 
+mod answer;
 mod changes;
 mod culprit;
 mod evidence;
+mod excerpt;
 mod flags;
 mod generator;
+mod hotspot;
 mod judge;
+mod machine_code;
 mod measure;
 mod optimizer;
+mod parting;
 mod remedy;
+mod request;
 mod search;
 mod stages;
 mod switches;
-mod target;
 mod timer;
-mod trials;
+mod trial;
+mod workshop;
 
 use std::path::Path;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
 pub use super::switchboard::Stage;
-pub use changes::Change;
-pub use culprit::{Culprit, Finding};
+pub use changes::FlagChange;
+pub use culprit::{Culprit, Proof};
+pub use evidence::Compilation;
+pub use hotspot::{Hotspot, Scope};
 pub use measure::Measure;
 pub use remedy::Remedy;
+pub use request::Request;
 pub use stages::Crossing;
-pub use target::Target;
-pub use timer::{Timed, Timing};
+pub use timer::{TrialTime, TrialTiming};
 
+use self::answer::Answer;
 use self::judge::{Judge, is_fast};
-use self::stages::Pair;
-use super::Opt;
-use super::opt::Version;
-use crate::bench::Outcome;
-use crate::compare::{Cause, Filter, Location};
-use crate::project::Project;
+use self::stages::ClangPair;
+use super::version::LlvmVersion;
+use crate::cause::CauseKind;
 use crate::toolchain::{CompileLine, Family, find_on_path};
 
 /// Below this ratio of costs, one instruction more or less decides a trial.
 const NARROW: f64 = 1.15;
-
-pub struct Request<'a> {
-    /// The old and the new.
-    pub projects: [Arc<Project>; 2],
-    /// Their lines, with the time-out.
-    pub lines: [CompileLine; 2],
-    /// What the user called them.
-    pub names: [&'a str; 2],
-    pub has_same_sources: bool,
-    pub location: Option<&'a Location>,
-    pub filter: &'a Filter,
-    /// What a run has shown about the loop.
-    pub causes: &'a [Cause],
-    /// To be used for the compilers of their versions.
-    pub opts: Vec<Opt>,
-    pub cpu: Option<String>,
-    pub timing: Option<Timing>,
-    /// The two sides' times, if they have been taken.
-    pub times: Option<&'a Outcome>,
-    /// No trial starts after it.
-    pub deadline: Option<Instant>,
-    /// For each run of a tool.
-    pub timeout: Duration,
-    /// Whether to fill `Side::files`.
-    pub with_ir: bool,
-}
 
 #[derive(Serialize)]
 pub struct Blame {
     #[serde(flatten)]
     pub answer: Answer,
     #[serde(rename = "loop")]
-    pub target: Option<Target>,
+    pub hotspot: Option<Hotspot>,
     /// `None` if there was nothing to blame.
     #[serde(flatten)]
     pub measure: Option<Measure>,
     pub cpu: Option<String>,
     pub sources: Vec<String>,
-    pub old: Side,
-    pub new: Side,
+    pub old: Compilation,
+    pub new: Compilation,
     pub notes: Vec<String>,
-}
-
-#[derive(Default, Serialize)]
-pub struct Answer {
-    pub flags: Option<Vec<String>>,
-    pub stage: Option<Stage>,
-    pub pass: Option<String>,
-    /// Why none of the three could be named.
-    pub why_none: Option<String>,
-    /// What to do where no pass could be named.
-    pub next_step: Option<String>,
-    pub remedy: Option<Remedy>,
-    /// The detail behind `flags`, `stage` and `pass`.
-    pub changes: Vec<Change>,
-    pub crossings: Vec<Crossing>,
-    pub culprit: Option<Culprit>,
-}
-
-#[derive(Serialize)]
-pub struct Side {
-    pub command: String,
-    pub version: String,
-    pub remarks: Vec<String>,
-    /// The command that compiles the loop's source.
-    pub unit_command: String,
-    /// The ends of file names, and their texts.
-    #[serde(skip)]
-    pub files: Vec<(String, String)>,
 }
 
 pub fn blame(request: &Request, scratch: &Path) -> Result<Blame> {
     for opt in &request.opts {
-        let is_its = |line| Version::of(line).is_ok_and(|version| version.major == opt.version.major);
+        let is_its = |line| LlvmVersion::of(line).is_ok_and(|version| version.major == opt.version.major);
         ensure!(
             request.lines.iter().any(is_its),
             "{} is from LLVM {}, and neither compiler is; leave out --opt, or give a matching one",
@@ -128,10 +79,11 @@ pub fn blame(request: &Request, scratch: &Path) -> Result<Blame> {
             opt.version
         );
     }
-    let measure::Finding { sides, options, target, measure } = measure::find(request)?;
+    let measure::Scene { sides, options, hotspot, measure } = measure::find(request)?;
     let mut notes: Vec<_> = sides.iter().flat_map(|side| side.build.warnings.clone()).collect();
-    let answer = match (&target, &measure) {
-        (Some(target), Ok(measure)) => {
+    let mut reproducers = [None, None];
+    let answer = match (&hotspot, &measure) {
+        (Some(hotspot), Ok(measure)) => {
             if !options.ignore_placement && matches!(measure, Measure::Cost { .. }) {
                 notes.push(
                     "Only the loop's address makes it slower. What is named moved it, perhaps by chance, \
@@ -139,11 +91,15 @@ pub fn blame(request: &Request, scratch: &Path) -> Result<Blame> {
                         .into(),
                 );
             }
-            let judge = Judge::new(request, target, measure, &sides, options);
+            let judge = Judge::new(request, hotspot, measure, &sides, options);
             let mut answer = search(&judge, scratch)?;
-            answer.next_step = answer.pass.is_none().then(|| next_step(&judge, &answer));
-            if let [_, ..] = &target.other_copies[..] {
-                let copies = target.other_copies.join("; ");
+            let is_tested = answer.culprit.as_ref().is_some_and(|culprit| culprit.finding != Proof::Parting);
+            answer.next_step = (!is_tested || answer.remedy.is_none()).then(|| next_step(&judge, &answer));
+            if request.with_ir {
+                reproducers = request.lines.each_ref().map(|line| judge.excerpt(line)?.excerpt.text());
+            }
+            if let [_, ..] = &hotspot.other_copies[..] {
+                let copies = hotspot.other_copies.join("; ");
                 judge.note(format!("The loop has other copies, which --function chooses: {copies}"));
             }
             if matches!(measure, Measure::Cost { ratio } if *ratio < NARROW) {
@@ -157,23 +113,26 @@ pub fn blame(request: &Request, scratch: &Path) -> Result<Blame> {
         }
         _ => Answer { why_none: measure.as_ref().err().cloned(), ..Answer::default() },
     };
-    let [old, new] = [0, 1].map(|at| side(request, at, target.as_ref(), &mut notes));
+    let compilation = |at: usize| Compilation::new(request, at, hotspot.as_ref(), reproducers[at].as_deref());
+    let (old, new) = rayon::join(|| compilation(0), || compilation(1));
+    let [(old, of_old), (new, of_new)] = [old?, new?];
+    notes.extend(of_old.into_iter().chain(of_new));
     let project = &request.projects[1];
-    let units = match &target {
-        Some(target) if !project.is_list() => target.homes(project, 1),
+    let units = match &hotspot {
+        Some(hotspot) if !project.is_list() => hotspot.homes(project, 1),
         _ => (0..project.units.len()).collect(),
     };
     Ok(Blame {
         answer,
-        target,
+        hotspot,
         measure: measure.ok(),
         cpu: sides[1].build.cpu.clone(),
         sources: units
             .iter()
             .map(|&at| project.original(&project.units[at].path()).display().to_string())
             .collect(),
-        old: old?,
-        new: new?,
+        old,
+        new,
         notes,
     })
 }
@@ -208,8 +167,18 @@ fn search(judge: &Judge, scratch: &Path) -> Result<Answer> {
         let slow = if judge::is_slow(position) { &between } else { new };
         ([old, slow], compilers(judge, [old, slow], scratch)?)
     };
-    if let Err(error) = switches::complete(judge, lines, &mut answer) {
+    // The dumps can show only a fault in the code itself.
+    let is_in_the_code = judge.code_differs()
+        && !judge.causes().any(|kind| matches!(kind, CauseKind::Denormals | CauseKind::Placement));
+    let parting = (answer.stage.is_none() && is_in_the_code && judge.has_time())
+        .then(|| judge.or_note(parting::answer(judge, lines), "that compares the dumps"));
+    let parting = parting.flatten().unwrap_or_default();
+    if let Err(error) = switches::complete(judge, lines, parting.pass.as_deref(), &mut answer) {
         judge.note(format!("The search for the pass failed: {error:#}"));
+    }
+    if answer.stage.is_none() && parting.stage.is_some() {
+        let Answer { stage, pass, culprit, why_none, .. } = parting;
+        answer = Answer { stage, pass, culprit, why_none, ..answer };
     }
     Ok(answer)
 }
@@ -220,7 +189,7 @@ fn compilers(judge: &Judge, [fast, slow]: [&CompileLine; 2], scratch: &Path) -> 
     let is_optimized_at_link = judge.request.projects.iter().any(|project| project.optimizes_at_link());
     match (fast.family()?, slow.family()?) {
         (Family::Clang, Family::Clang) if !is_optimized_at_link => {
-            let pair = judge.or_note(Pair::new(judge, [fast, slow], scratch), "that crosses the stages");
+            let pair = judge.or_note(ClangPair::new(judge, [fast, slow], scratch), "that crosses the stages");
             pair.map_or_else(|| Ok(unexplained()), |pair| cross(judge, &pair))
         }
         (Family::Gcc, Family::Gcc) => {
@@ -238,11 +207,13 @@ fn compilers(judge: &Judge, [fast, slow]: [&CompileLine; 2], scratch: &Path) -> 
 }
 
 fn next_step(judge: &Judge, answer: &Answer) -> String {
-    let Target { file, line, .. } = judge.target;
+    let Hotspot { file, line, .. } = judge.hotspot;
     if !judge.has_time() {
         "The search was cut short; give it a larger --budget.".into()
+    } else if answer.culprit.as_ref().is_some_and(|culprit| culprit.finding != Proof::Parting) {
+        "No flag was found that cures it. --bundle DIR writes a bug report for the compiler.".into()
     } else if answer.flags.is_some() {
-        "No one pass does the flag's work. --bundle DIR writes both sides' code and IR, to compare.".into()
+        "No pass could be switched off to the flag's effect. --bundle DIR writes both sides' code and IR, to compare.".into()
     } else if !judge.request.has_same_sources {
         format!("Read the changes to {file} around line {line}, and to what it calls.")
     } else {
@@ -250,7 +221,7 @@ fn next_step(judge: &Judge, answer: &Answer) -> String {
     }
 }
 
-fn cross(judge: &Judge, pair: &Pair) -> Result<Answer> {
+fn cross(judge: &Judge, pair: &ClangPair) -> Result<Answer> {
     // Without its callers a function may be compiled otherwise, so the cut must keep the effect.
     let cut = pair.cut_down(judge).map(|cut| (cut.cross(judge), cut));
     let cut = cut.filter(|(crossings, cut)| cut.culprit(crossings).is_ok());
@@ -279,41 +250,4 @@ fn cross(judge: &Judge, pair: &Pair) -> Result<Answer> {
     });
     let pass = culprit.as_ref().map(|culprit| culprit.name.clone());
     Ok(Answer { stage: Some(stage), pass, crossings, culprit, ..Answer::default() })
-}
-
-impl Answer {
-    fn from_changes(changes: Vec<Change>) -> Self {
-        let flags = changes.iter().map(|change| change.name.clone()).collect();
-        Answer { flags: Some(flags), changes, ..Answer::default() }
-    }
-
-    fn none(why: &str) -> Self {
-        Answer { why_none: Some(why.into()), ..Answer::default() }
-    }
-}
-
-fn side(request: &Request, at: usize, target: Option<&Target>, notes: &mut Vec<String>) -> Result<Side> {
-    let (project, line) = (&request.projects[at], &request.lines[at]);
-    let homes = target.map_or_else(|| vec![0], |target| target.homes(project, at));
-    let (unit, sources) = trials::unit(project, if project.is_list() { &homes } else { &homes[..1] }, line)?;
-    let names: Vec<_> = sources.iter().map(|source| source.to_string_lossy()).collect();
-    let stage = if line.family()? == Family::Rustc { "--emit=obj" } else { "-c" };
-    let mut side = Side {
-        command: request.names[at].into(),
-        version: line.version()?.lines().next().unwrap_or_default().into(),
-        unit_command: project.without_copy(&format!("{unit} {stage} {}", shell_words::join(names))),
-        remarks: Vec::new(),
-        files: Vec::new(),
-    };
-    let Some(target) = target.filter(|_| !crate::toolchain::interrupt::requested()) else { return Ok(side) };
-    let mut note =
-        |what: &str, error: anyhow::Error| notes.push(format!("`{line}` gave no {what}: {error:#}"));
-    side.remarks = evidence::remarks(&unit, &sources, target)
-        .map_err(|error| note("remarks", error))
-        .unwrap_or_default();
-    if request.with_ir {
-        let files = evidence::function_ir(request, &unit, &sources, target);
-        side.files = files.map_err(|error| note("IR", error)).unwrap_or_default();
-    }
-    Ok(side)
 }

@@ -7,16 +7,16 @@
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::culprit::{Culprit, Finding, Step, align};
+use super::culprit::{Culprit, Joint, Proof, align};
 use super::judge::Judge;
-use super::stages::{Pair, Stages};
+use super::stages::{ClangPair, Stages};
 use crate::passes::pipeline::Pipeline;
 use crate::passes::{ir, module};
 use crate::toolchain::Scratch;
 use crate::toolchain::progress;
 
 /// `divide` is the position that tells one optimizer's work from the other's, if they differ.
-pub fn culprit(judge: &Judge, pair: &Pair, divide: Option<f64>) -> Result<Option<Culprit>> {
+pub fn culprit(judge: &Judge, pair: &ClangPair, divide: Option<f64>) -> Result<Option<Culprit>> {
     let (fast, slow) = (pair.fast(), pair.slow());
     let parting = divide.and_then(|divide| parting(judge, pair, divide));
     let removals = slow.pipeline.passes().into_iter();
@@ -28,18 +28,18 @@ pub fn culprit(judge: &Judge, pair: &Pair, divide: Option<f64>) -> Result<Option
     let (finding, name, [in_fast, in_slow]) = match (cures.first(), &parting) {
         (Some(&pass), _) => {
             let run = harmful_run(judge, slow, pass)?;
-            (Finding::Removal, pass, [0..0, run..run + 1])
+            (Proof::Removal, pass, [0..0, run..run + 1])
         }
-        (None, Some(step)) => (Finding::Parting, step.pass, step.runs.clone()),
+        (None, Some(step)) => (Proof::Parting, step.pass, step.runs.clone()),
         (None, None) => return Ok(None),
     };
     let (owner, end) = if in_slow.is_empty() { (fast, in_fast.end) } else { (slow, in_slow.end) };
-    if finding == Finding::Parting && (in_fast.is_empty() || in_slow.is_empty()) {
+    if finding == Proof::Parting && (in_fast.is_empty() || in_slow.is_empty()) {
         judge.note(format!("Only `{}` runs {name} at that point of its pipeline.", owner.line));
     }
     let runs = owner.pipeline.runs();
     let count = |runs: &[&str]| runs.iter().filter(|pass| **pass == name).count();
-    let is_removal = finding == Finding::Removal;
+    let is_removal = finding == Proof::Removal;
     Ok(Some(Culprit {
         name: name.into(),
         finding,
@@ -83,10 +83,10 @@ fn cures<K: Copy + Send + Sync>(
 }
 
 /// The step, of the fast and the slow pipeline, after which the loop's fate is settled.
-fn parting<'p>(judge: &Judge, pair: &'p Pair, divide: f64) -> Option<Step<'p>> {
-    let Pair { older, newer, newer_is_slow } = pair;
+fn parting<'p>(judge: &Judge, pair: &'p ClangPair, divide: f64) -> Option<Joint<'p>> {
+    let ClangPair { older, newer, newer_is_slow } = pair;
     let steps = align(&older.pipeline.runs(), &newer.pipeline.runs());
-    let ends_as_older = |step: &Step| {
+    let ends_as_older = |step: &Joint| {
         let label = format!("that changes optimizers after {}", step.pass);
         let ends = step.runs.each_ref().map(|runs| runs.end);
         let positions = judge.positions(&[(label, ends)], |&[done, skipped], folder| {
@@ -139,7 +139,9 @@ fn harmful_run(judge: &Judge, slow: &Stages, pass: &str) -> Result<usize> {
 /// The loop's IR after this many runs.
 fn loop_after(judge: &Judge, stages: &Stages, runs: usize) -> Result<String> {
     let (scratch, pipeline) = (Scratch::new()?, stages.pipeline.keeping(|run| run < runs).to_string());
-    let (module, _) = stages.home(&stages.modules, &judge.target.function)?;
+    let (module, _) = stages.home(&stages.modules, &judge.hotspot.function)?;
     let text = stages.opt.text(&pipeline, module, scratch.path())?;
-    Ok(ir::renumbered(&ir::source_loop(&text, &judge.target.function, judge.target.line).unwrap_or_default()))
+    Ok(ir::renumbered(
+        &ir::source_loop(&text, &judge.hotspot.function, judge.hotspot.line).unwrap_or_default(),
+    ))
 }

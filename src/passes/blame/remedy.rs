@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::changes::Differences;
 use super::judge::Judge;
-use super::timer::Timed;
+use super::timer::TrialTime;
 use crate::toolchain::CompileLine;
 
 #[derive(Clone, Serialize)]
@@ -12,11 +12,11 @@ pub struct Remedy {
     pub add: Vec<String>,
     pub remove: Vec<String>,
     /// Against the old side. `None` where no clock was read.
-    pub timed: Option<Timed>,
+    pub timed: Option<TrialTime>,
 }
 
 impl Remedy {
-    pub(super) fn between(slow: &CompileLine, cured: &CompileLine, timed: Option<Timed>) -> Self {
+    pub(super) fn between(slow: &CompileLine, cured: &CompileLine, timed: Option<TrialTime>) -> Self {
         let changes = Differences::between(&slow.parsed(), &cured.parsed()).changes;
         let (remove, add): (Vec<_>, Vec<_>) =
             changes.into_iter().map(|change| (change.old, change.new)).unzip();

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::Stage;
 use super::judge::{Judge, is_fast, is_slow};
-use super::trials::Trial;
-use crate::passes::opt::Version;
+use super::trial::Trial;
 use crate::passes::pipeline::Pipeline;
+use crate::passes::switchboard::Stage;
+use crate::passes::version::LlvmVersion;
 use crate::passes::{Module, Opt, Tools, ir, module};
 use crate::toolchain::{CompileLine, Scratch, process};
 
@@ -54,7 +54,7 @@ impl Stages {
         mut opts: impl Iterator<Item = &'o Opt>,
         folder: PathBuf,
     ) -> Result<Self> {
-        let major = Version::of(line)?.major;
+        let major = LlvmVersion::of(line)?.major;
         let given = opts.find(|opt| opt.version.major == major).cloned();
         let opt = given.map_or_else(|| Opt::matching(line, judge.request.timeout), Ok)?;
         let (unit, sources) = judge.workshop.unit(line)?;
@@ -132,13 +132,13 @@ fn pipeline(line: &CompileLine, opt: &Opt, module: &Module) -> Result<Pipeline> 
 }
 
 /// The two compilers by age, which need not be the order in which the user named them.
-pub struct Pair {
+pub struct ClangPair {
     pub older: Stages,
     pub newer: Stages,
     pub newer_is_slow: bool,
 }
 
-impl Pair {
+impl ClangPair {
     pub fn new(judge: &Judge, [fast, slow]: [&CompileLine; 2], scratch: &Path) -> Result<Self> {
         // Of two `opt`s with one version, the first is the old compiler's.
         let opts = &judge.request.opts;
@@ -147,18 +147,18 @@ impl Pair {
             || Stages::new(judge, slow, opts.iter().rev(), scratch.join("slow")),
         );
         let (fast, slow) = (fast?, slow?);
-        Ok(match Version::of(&fast.line)? <= Version::of(&slow.line)? {
-            true => Pair { older: fast, newer: slow, newer_is_slow: true },
-            false => Pair { older: slow, newer: fast, newer_is_slow: false },
+        Ok(match LlvmVersion::of(&fast.line)? <= LlvmVersion::of(&slow.line)? {
+            true => ClangPair { older: fast, newer: slow, newer_is_slow: true },
+            false => ClangPair { older: slow, newer: fast, newer_is_slow: false },
         })
     }
 
     /// The same with only the loop's function, if trials need no program.
-    pub fn cut_down(&self, judge: &Judge) -> Option<Pair> {
-        let cut = |stages: &Stages| stages.cut_down(&judge.target.function).ok();
+    pub fn cut_down(&self, judge: &Judge) -> Option<ClangPair> {
+        let cut = |stages: &Stages| stages.cut_down(&judge.hotspot.function).ok();
         judge.workshop.needs_only_the_function().then_some(())?;
         let (older, newer) = rayon::join(|| cut(&self.older), || cut(&self.newer));
-        Some(Pair { older: older?, newer: newer?, newer_is_slow: self.newer_is_slow })
+        Some(ClangPair { older: older?, newer: newer?, newer_is_slow: self.newer_is_slow })
     }
 
     pub fn slow(&self) -> &Stages {

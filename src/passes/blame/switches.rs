@@ -3,13 +3,13 @@
 
 use anyhow::Result;
 
-use super::changes::Change;
-use super::culprit::{Culprit, Finding};
-use super::judge::{Goal, Judge};
+use super::answer::Answer;
+use super::changes::FlagChange;
+use super::culprit::{Culprit, Proof};
+use super::judge::{Aim, Judge};
 use super::remedy::Remedy;
-use super::{Answer, evidence};
 use crate::passes::ir;
-use crate::passes::switchboard::{Run, Switch};
+use crate::passes::switchboard::{Edit, Switch};
 use crate::toolchain::CompileLine;
 
 /// Trials that are built together.
@@ -20,53 +20,63 @@ const BATCH: usize = 6;
 enum Reason {
     /// A guilty flag names it, or only this side runs its pass.
     Named,
-    /// Its pass is known for the loop's causes.
+    /// Its pass is known for the loop's causes, or the dumps part there.
     Related,
     Usual,
     Any,
 }
 
-struct Candidate<'a> {
+struct Attempt<'a> {
     reason: Reason,
-    goal: Goal,
+    aim: Aim,
     line: &'a CompileLine,
     switch: Switch,
 }
 
-/// Fills in the pass of an answer that has none, and the remedy of one that has none.
-pub fn complete(judge: &Judge, [fast, slow]: [&CompileLine; 2], answer: &mut Answer) -> Result<()> {
-    let mut candidates = candidates(judge, [fast, slow], &answer.changes)?;
+/// Fills in the pass of an answer that has none, and the remedy of one that has none. `suspect` is the pass at
+/// which the dumps part.
+pub fn complete(
+    judge: &Judge,
+    [fast, slow]: [&CompileLine; 2],
+    suspect: Option<&str>,
+    answer: &mut Answer,
+) -> Result<()> {
+    let mut candidates = candidates(judge, [fast, slow], suspect, &answer.changes)?;
     let is_one_vendor = fast.family()? == slow.family()?;
     match &answer.culprit {
         // The pass is known, and only a flag that drops it is wanted.
         Some(culprit) => candidates.retain(|each| {
-            each.goal == Goal::Fast && (culprit.is_about(&each.switch.pass) || each.reason == Reason::Related)
+            each.aim == Aim::Fast && (culprit.is_about(&each.switch.pass) || each.reason == Reason::Related)
         }),
+        // Where a flag is known, the dumps show well enough where it acts.
+        None if answer.flags.is_some() && suspect.is_some() => {
+            candidates.retain(|each| each.reason < Reason::Usual)
+        }
         None => {
             candidates.retain(|each| each.reason < Reason::Any || answer.flags.is_none() && is_one_vendor)
         }
     }
     let is_known =
-        |each: &Candidate| answer.culprit.as_ref().is_some_and(|culprit| culprit.is_about(&each.switch.pass));
-    candidates.sort_by_key(|each| (!is_known(each), each.reason, each.goal));
+        |each: &Attempt| answer.culprit.as_ref().is_some_and(|culprit| culprit.is_about(&each.switch.pass));
+    candidates.sort_by_key(|each| (!is_known(each), each.reason, each.aim));
     let batches = candidates
-        .chunk_by(|a, b| (a.reason, a.goal) == (b.reason, b.goal))
+        .chunk_by(|a, b| (a.reason, a.aim) == (b.reason, b.aim))
         .flat_map(|alike| alike.chunks(BATCH));
     for batch in batches.take_while(|_| judge.has_time()) {
-        let lines: Vec<_> = batch.iter().map(|each| each.line.plus(&each.switch.flags)).collect();
+        let flags: Vec<_> = batch.iter().map(|each| &each.switch.flags[..]).collect();
         let Some((at, timed)) =
-            judge.first_to_reach(batch[0].goal, &lines, batch[0].reason <= Reason::Related)
+            judge.first_to_reach(batch[0].aim, batch[0].line, &flags, batch[0].reason <= Reason::Related)
         else {
             continue;
         };
-        let Candidate { goal, line, switch, .. } = &batch[at];
-        if *goal == Goal::Fast && answer.remedy.is_none() {
-            answer.remedy = Some(Remedy::between(slow, &lines[at], timed.clone()));
+        let Attempt { aim, line, switch, .. } = &batch[at];
+        if *aim == Aim::Fast && answer.remedy.is_none() {
+            answer.remedy = Some(Remedy::between(slow, &line.plus(&switch.flags), timed.clone()));
         }
         if let Some(pass) = switch.pass.as_ref().filter(|_| answer.culprit.is_none()) {
-            let finding = if *goal == Goal::Fast { Finding::Removal } else { Finding::Missing };
-            answer.culprit = Some(Culprit { timed, ..culprit(judge, line, pass, switch, finding) });
-            (answer.stage, answer.pass, answer.why_none) = (Some(switch.stage), Some(pass.clone()), None);
+            let finding = if *aim == Aim::Fast { Proof::Removal } else { Proof::Missing };
+            answer.name(Culprit { timed, ..culprit(judge, line, pass, switch, finding) });
+            answer.stage = Some(switch.stage);
         }
         break;
     }
@@ -76,8 +86,9 @@ pub fn complete(judge: &Judge, [fast, slow]: [&CompileLine; 2], answer: &mut Ans
 fn candidates<'a>(
     judge: &Judge,
     lines: [&'a CompileLine; 2],
-    changes: &[Change],
-) -> Result<Vec<Candidate<'a>>> {
+    suspect: Option<&str>,
+    changes: &[FlagChange],
+) -> Result<Vec<Attempt<'a>>> {
     let switches = [judge.switchboard(lines[0])?.switches()?, judge.switchboard(lines[1])?.switches()?];
     let is_one_compiler = lines[0].version()? == lines[1].version()?;
     let guilty: Vec<_> = changes
@@ -86,9 +97,9 @@ fn candidates<'a>(
         .map(|flag| subject(flag))
         .collect();
     let mut candidates = Vec::new();
-    for (side, goal) in [(0, Goal::Slow), (1, Goal::Fast)] {
+    for (side, aim) in [(0, Aim::Slow), (1, Aim::Fast)] {
         // A flag that stands for no pass is of use only as a remedy.
-        for switch in switches[side].iter().filter(|switch| switch.pass.is_some() || goal == Goal::Fast) {
+        for switch in switches[side].iter().filter(|switch| switch.pass.is_some() || aim == Aim::Fast) {
             let is_only_here =
                 is_one_compiler && switches[1 - side].iter().all(|other| other.pass != switch.pass);
             let is_guilty = switch.flags.iter().any(|flag| guilty.contains(&subject(flag)));
@@ -97,11 +108,12 @@ fn candidates<'a>(
                 // A level brings dozens of passes.
                 _ if is_guilty || is_only_here && switch.causes.is_some() => Reason::Named,
                 Some(kinds) if judge.causes().any(|kind| kinds.contains(&kind)) => Reason::Related,
+                _ if switch.pass.as_deref() == suspect => Reason::Related,
                 _ if is_only_here => Reason::Usual,
                 Some(_) => Reason::Usual,
                 None => Reason::Any,
             };
-            candidates.push(Candidate { reason, goal, line: lines[side], switch: switch.clone() });
+            candidates.push(Attempt { reason, aim, line: lines[side], switch: switch.clone() });
         }
     }
     Ok(candidates)
@@ -114,14 +126,16 @@ fn subject(flag: &str) -> String {
     crate::toolchain::Flag::from(option).setting()
 }
 
-fn culprit(judge: &Judge, line: &CompileLine, pass: &str, switch: &Switch, finding: Finding) -> Culprit {
-    let runs =
-        judge.or_note(evidence::runs(judge, line, pass), "that shows the pass at work").unwrap_or_default();
+fn culprit(judge: &Judge, line: &CompileLine, pass: &str, switch: &Switch, finding: Proof) -> Culprit {
+    let edits =
+        judge.ask(line, |switchboard, source| switchboard.edits(pass, source, &judge.hotspot.focus()));
+    let runs = judge.or_note(edits, "that shows the pass at work").unwrap_or_default();
     // A run that changed nothing is no evidence.
     let runs: Vec<_> = runs.into_iter().filter(|run| run.before != run.after).collect();
     let largest = runs.iter().enumerate().max_by_key(|(_, run)| ir::diff(&run.before, &run.after).len());
-    let (run, before, after) = largest
-        .map_or_else(Default::default, |(at, Run { before, after })| (at + 1, before.clone(), after.clone()));
+    let (run, before, after) = largest.map_or_else(Default::default, |(at, Edit { before, after })| {
+        (at + 1, before.clone(), after.clone())
+    });
     Culprit {
         name: pass.into(),
         finding,

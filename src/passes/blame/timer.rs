@@ -12,7 +12,7 @@ use crate::project::Project;
 use crate::toolchain::{Workload, progress};
 
 #[derive(Clone)]
-pub struct Timing {
+pub struct TrialTiming {
     pub workload: Workload,
     /// For each trial.
     pub budget: Duration,
@@ -20,7 +20,7 @@ pub struct Timing {
 
 /// Whose time counts.
 #[derive(Clone, Default, Serialize)]
-pub struct Part {
+pub struct TimedPart {
     /// `None` for the whole program.
     pub function: Option<String>,
     /// The line of one loop in the function.
@@ -29,9 +29,9 @@ pub struct Part {
 
 /// A build's time over the old side's.
 #[derive(Clone, Serialize)]
-pub struct Timed {
+pub struct TrialTime {
     #[serde(flatten)]
-    pub part: Part,
+    pub part: TimedPart,
     pub ratio: f64,
     pub interval: Option<[f64; 2]>,
     pub program_ratio: f64,
@@ -39,14 +39,14 @@ pub struct Timed {
 }
 
 pub struct Timer {
-    pub(super) timing: Timing,
-    pub(super) part: Part,
+    pub(super) timing: TrialTiming,
+    pub(super) part: TimedPart,
     pub(super) layouts: bool,
     /// The new program's time over the old one's.
     pub(super) program_ratio: f64,
 }
 
-impl Part {
+impl TimedPart {
     /// Its times in an outcome, unless it is the whole program.
     pub(super) fn change<'a>(&self, outcome: &'a Outcome) -> Option<&'a Change> {
         let name = self.function.as_ref()?;
@@ -62,7 +62,7 @@ impl Part {
 }
 
 impl Timer {
-    pub(super) fn time(&self, projects: [Arc<Project>; 2]) -> Result<Timed> {
+    pub(super) fn time(&self, projects: [Arc<Project>; 2]) -> Result<TrialTime> {
         let options = bench::Options {
             budget: self.timing.budget,
             layouts: self.layouts,
@@ -79,7 +79,7 @@ impl Timer {
                 .with_context(|| format!("no time was sampled in {name}"))?,
         };
         let over_layouts = outcome.over_layouts.is_some();
-        Ok(Timed { part: self.part.clone(), ratio, interval, program_ratio: outcome.ratio, over_layouts })
+        Ok(TrialTime { part: self.part.clone(), ratio, interval, program_ratio: outcome.ratio, over_layouts })
     }
 }
 

@@ -1,11 +1,12 @@
 //! GCC and gfortran. `-fdump-passes` lists the passes, and `-fdisable-…` drops any. Both reach the link under LTO.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
 
-use super::{Run, Stage, Switch, Switchboard};
+use super::{Dump, Edit, Focus, Stage, Switch, Switchboard, gcc_dump};
 use crate::cause::CauseKind::{self, *};
 use crate::passes::module;
 use crate::toolchain::{CompileLine, Scratch, flags, process};
@@ -67,10 +68,15 @@ impl Gcc {
         let line = self
             .line
             .with_flags(flags::words(own))
-            .plus(["-fno-lto", "-w", "-S", "-fdump-passes"])
+            .plus(["-fno-lto", "-fno-whole-program", "-w", "-S", "-fdump-passes"])
             .plus(more.iter().copied());
         let listed = module::compile(&line, &source, &scratch.path().join("probe.s"))?.stderr.text()?;
         Ok(switched_on(&listed))
+    }
+
+    fn dump(&self, source: &Path, flags: impl Iterator<Item = String>, folder: &Path) -> Result<()> {
+        let line = self.line.confined(source, folder).plus(["-fno-lto", "-g0", "-c"]).plus(flags);
+        module::compile(&line, source, &folder.join("object")).map(drop)
     }
 
     /// Each enabled optimization flag, turned off.
@@ -126,32 +132,46 @@ impl Switchboard for Gcc {
         Ok(switches)
     }
 
-    fn runs(&self, pass: &str, source: &Path, functions: &[String]) -> Result<Vec<Run>> {
+    fn edits(&self, pass: &str, source: &Path, focus: &Focus) -> Result<Vec<Edit>> {
         let scratch = Scratch::new()?;
         let running = self.running(&[])?;
         // A dump shows the end of a run, so its start is in the dump of a run just before it.
         let places: Vec<_> = (0..running.len()).filter(|&at| pass_of(&running[at]) == pass).collect();
         let window = |at: usize| &running[at.saturating_sub(3)..=at];
         let file = |run: &String| scratch.path().join(run);
-        let dumps = places.iter().flat_map(|&at| window(at)).map(|run| {
-            format!(
-                "-fdump-{run}{}={}",
-                if run.starts_with("rtl-") { "-slim" } else { "" },
-                file(run).display()
-            )
-        });
-        let line = self.line.confined(source, scratch.path()).plus(["-fno-lto", "-g0", "-c"]).plus(dumps);
-        module::compile(&line, source, &scratch.path().join("object"))?;
-        let run = |(&at, name): (&usize, &String)| {
-            let text = |run: &String| function_in(&crate::text::read(&file(run)).ok()?, name).map(body);
+        let dump = |run: &String| format!("-fdump-{run}-lineno={}", file(run).display());
+        self.dump(source, places.iter().flat_map(|&at| window(at)).map(dump), scratch.path())?;
+        let edit = |at: usize| {
+            let code = |run: &String| gcc_dump::code_in(&crate::text::read(&file(run)).ok()?, focus);
             let (own, earlier) = window(at).split_last()?;
-            Some(Run { before: earlier.iter().rev().find_map(text)?, after: text(own)? })
+            Some(Edit { before: earlier.iter().rev().find_map(code)?, after: code(own)? })
         };
-        Ok(places
-            .iter()
-            .flat_map(|at| functions.iter().map(move |name| (at, name)))
-            .filter_map(run)
-            .collect())
+        Ok(places.into_iter().filter_map(edit).collect())
+    }
+
+    fn dumps(&self, source: &Path, focus: &Focus) -> Result<Vec<Dump>> {
+        /// The dumps take some thousand times as much room.
+        const LARGEST_SOURCE: u64 = 1 << 20;
+        ensure!(source.metadata()?.len() <= LARGEST_SOURCE, "{} is too large to dump", source.display());
+        let scratch = Scratch::new()?;
+        let all = ["tree-all-lineno", "ipa-all-lineno", "rtl-all"].map(|dumps| format!("-fdump-{dumps}"));
+        let folder = ["-dumpdir".into(), scratch.path().join("").display().to_string()];
+        self.dump(source, all.into_iter().chain(folder), scratch.path())?;
+        // Their names end as in `.174t.vect`, and so sort in the order of the passes.
+        let mut files: Vec<_> = scratch.path().read_dir()?.flatten().map(|file| file.path()).collect();
+        files.sort();
+        let dump = |file: &PathBuf| {
+            let (number, run) = file.file_name()?.to_str()?.rsplit_once('.')?;
+            let code = gcc_dump::code_in(&crate::text::read(file).ok()?, focus)?;
+            let stage = if number.ends_with('r') { Stage::Codegen } else { Stage::Opt };
+            Some(Dump {
+                pass: without_number(run).into(),
+                stage,
+                operations: gcc_dump::operations(&code),
+                code,
+            })
+        };
+        Ok(files.par_iter().filter_map(dump).collect())
     }
 }
 
@@ -175,26 +195,11 @@ fn switched_on(listed: &str) -> Vec<String> {
 
 /// `fre` for `tree-fre3`.
 fn pass_of(run: &str) -> &str {
-    run.split_once('-').map_or(run, |parts| parts.1).trim_end_matches(|c: char| c.is_ascii_digit())
+    without_number(run.split_once('-').map_or(run, |parts| parts.1))
 }
 
-/// The part of a dump on the function that reports call `name`.
-pub fn function_in(dump: &str, name: &str) -> Option<String> {
-    let is_it = |text: &&str| {
-        let symbol =
-            text.lines().next().and_then(|head| head.split(", funcdef_no").next()?.rsplit_once(" ("));
-        symbol.is_some_and(|(_, symbol)| crate::binary::display_name(symbol) == name)
-    };
-    dump.split(";; Function ").filter(is_it).last().map(|text| format!(";; Function {text}"))
-}
-
-/// A dump without the pass's own log, which precedes the code.
-fn body(dump: String) -> String {
-    let code = dump.rfind("\n{\n").map_or(&*dump, |start| &dump[start + 1..]);
-    code.lines()
-        .filter(|line| !line.is_empty() && !line.starts_with(";;"))
-        .map(|line| format!("{line}\n"))
-        .collect()
+fn without_number(run: &str) -> &str {
+    run.trim_end_matches(|c: char| c.is_ascii_digit())
 }
 
 /// For each of GCC's optimization settings, the flag that gives it the value that it has under `line`.

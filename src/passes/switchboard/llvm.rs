@@ -8,18 +8,18 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{Run, Stage, Switch, Switchboard};
+use super::{Dump, Edit, Focus, Stage, Switch, Switchboard, llvm_dump};
 use crate::binary::display_name;
 use crate::cause::CauseKind::{self, *};
-use crate::passes::opt::Version;
+use crate::passes::version::LlvmVersion;
 use crate::passes::{ir, module};
-use crate::toolchain::{CompileLine, Family, Scratch, process};
+use crate::toolchain::{CompileLine, Family, Scratch};
 
 /// A pass, the options that turn it or a part of it off, and the causes that it bears on.
-type Entry = (&'static str, &'static str, &'static [CauseKind]);
+type Lever = (&'static str, &'static str, &'static [CauseKind]);
 
 #[rustfmt::skip]
-const OF_THE_OPTIMIZER: [Entry; 22] = [
+const OF_THE_OPTIMIZER: [Lever; 22] = [
     ("loop-vectorize", "-force-vector-width=1 -force-vector-interleave=1", &[Vectorization, Gather, Shuffles, ShortTrips, RunTimeCheckFails]),
     ("slp-vectorizer", "-slp-threshold=99999", &[Vectorization, StoreForwarding, Shuffles]),
     ("loop-unroll-full", "-unroll-full-max-count=16", &[FullyUnrolled, Unrolling, InnerLoops, Spills]),
@@ -46,7 +46,7 @@ const OF_THE_OPTIMIZER: [Entry; 22] = [
 
 /// In the order in which they run.
 #[rustfmt::skip]
-pub const OF_THE_GENERATOR: [Entry; 27] = [
+pub const OF_THE_GENERATOR: [Lever; 27] = [
     ("loop-reduce", "-disable-lsr", &[Instructions, Spills]),
     ("consthoist", "-disable-constant-hoisting", &[]),
     ("partially-inline-libcalls", "-disable-partial-libcall-inlining", &[]),
@@ -103,7 +103,7 @@ impl Llvm {
         options.into_iter().flat_map(flags).collect()
     }
 
-    fn switch(&self, (pass, options, causes): Entry, stage: Stage) -> Switch {
+    fn switch(&self, (pass, options, causes): Lever, stage: Stage) -> Switch {
         // Clang's flags for the vectorizers do not reach the linker's.
         let documented =
             DOCUMENTED.iter().find(|(known, _)| *known == pass).and_then(|(_, flags)| match self.family {
@@ -121,6 +121,27 @@ impl Llvm {
             flags,
             causes: Some(causes).filter(|causes| !causes.is_empty() || stage == Stage::Opt),
         }
+    }
+
+    /// The option that has only these functions printed, if `source` has any, and the size of its IR.
+    fn filter(&self, source: &Path, functions: &[String]) -> Result<Option<(String, usize)>> {
+        if self.family == Family::Llc {
+            return Ok(None);
+        }
+        let text = module::unoptimized_text(&self.line, source, &Scratch::new()?.path().join("module.ll"))?;
+        let symbols = ir::functions(&text).map(|(symbol, _)| symbol);
+        let symbols: Vec<_> = symbols.filter(|symbol| functions.contains(&display_name(symbol))).collect();
+        Ok((!symbols.is_empty()).then(|| (format!("-filter-print-funcs={}", symbols.join(",")), text.len())))
+    }
+
+    /// What LLVM prints with these options.
+    fn print<'a>(&self, source: &Path, options: impl IntoIterator<Item = &'a str>) -> Result<String> {
+        let own: &[&str] = match self.family {
+            Family::Rustc => &["--emit=obj", "-Ccodegen-units=1", "-Cdebuginfo=1"],
+            _ => &["-c", "-gline-tables-only", "-fno-lto", "-fno-discard-value-names", "-Qunused-arguments"],
+        };
+        let line = self.line.without_outputs().plus(own.iter().copied()).plus(self.passing(options, false));
+        module::compile(&line, source, &Scratch::new()?.path().join("object"))?.stderr.text()
     }
 
     /// The optimizer's passes, as `-opt-bisect-limit` lists them for a small function.
@@ -154,7 +175,7 @@ impl Switchboard for Llvm {
         let optimizer = OF_THE_OPTIMIZER.into_iter().filter(|_| self.family != Family::Llc);
         let mut switches: Vec<_> = optimizer.map(|entry| self.switch(entry, Stage::Opt)).collect();
         switches.extend(OF_THE_GENERATOR.map(|entry| self.switch(entry, Stage::Codegen)));
-        if self.family != Family::Llc && Version::of(&self.line)?.major >= DROPS_ANY_PASS {
+        if self.family != Family::Llc && LlvmVersion::of(&self.line)?.major >= DROPS_ANY_PASS {
             for pass in self.all_passes()? {
                 let flags = self.passing([&*format!("-opt-disable={pass}")], self.is_optimized_at_link);
                 switches.push(Switch { pass: Some(pass), stage: Stage::Opt, flags, causes: None });
@@ -163,49 +184,34 @@ impl Switchboard for Llvm {
         Ok(switches)
     }
 
-    fn runs(&self, pass: &str, source: &Path, functions: &[String]) -> Result<Vec<Run>> {
+    fn edits(&self, pass: &str, source: &Path, focus: &Focus) -> Result<Vec<Edit>> {
         static HEADING: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?m)^.*\*\*\* IR Dump (Before|After) .*\*\*\*:?").expect("a valid pattern")
         });
-        let scratch = Scratch::new()?;
-        let unoptimized: &[&str] = match self.family {
-            Family::Rustc => &["--emit=llvm-ir", "-Ccodegen-units=1", "-Cno-prepopulate-passes"],
-            Family::Clang => &["-S", "-emit-llvm", "-Qunused-arguments", "-Xclang", "-disable-llvm-passes"],
-            _ => return Ok(Vec::new()),
-        };
-        let text = scratch.path().join("module.ll");
-        module::compile(&self.line.without_outputs().plus(unoptimized.iter().copied()), source, &text)?;
-        let text = crate::text::read(&text)?;
-        let symbols = ir::functions(&text).map(|(symbol, _)| symbol);
-        let symbols: Vec<_> = symbols.filter(|symbol| functions.contains(&display_name(symbol))).collect();
-        if symbols.is_empty() {
-            return Ok(Vec::new());
-        }
-        let options = [
-            format!("-print-before={pass}"),
-            format!("-print-after={pass}"),
-            format!("-filter-print-funcs={}", symbols.join(",")),
-        ];
-        let own: &[&str] = match self.family {
-            Family::Rustc => &["--emit=obj", "-Ccodegen-units=1"],
-            _ => &["-c", "-fno-lto", "-fno-discard-value-names", "-Qunused-arguments"],
-        };
-        let line = self
-            .line
-            .without_outputs()
-            .plus(own.iter().copied())
-            .plus(self.passing(options.iter().map(String::as_str), false));
-        let process::Finished { stderr, .. } =
-            module::compile(&line, source, &scratch.path().join("object"))?;
-        let printed = stderr.text()?;
+        /// Only a whole module says which line a loop is from, and it is printed twice for each run.
+        const LARGEST_TO_PRINT: usize = 1 << 20;
+        let Some((filter, size)) = self.filter(source, &focus.functions)? else { return Ok(Vec::new()) };
+        let is_whole = size <= LARGEST_TO_PRINT && OF_THE_GENERATOR.iter().all(|lever| lever.0 != pass);
+        let [before, after] = ["before", "after"].map(|when| format!("-print-{when}={pass}"));
+        let options =
+            [&*before, &after, &filter].into_iter().chain(is_whole.then_some("-print-module-scope"));
+        let printed = self.print(source, options)?;
         let dumps: Vec<_> = HEADING.captures_iter(&printed).zip(HEADING.split(&printed).skip(1)).collect();
-        let run = |at: usize| {
+        let code = |text: &str| {
+            let found = is_whole.then(|| ir::source_loop(text, &focus.functions[0], *focus.lines.start()));
+            ir::renumbered(&found.map_or_else(|| ir::readable(text), Option::unwrap_or_default))
+        };
+        let edit = |at: usize| {
             // A loop that the pass removed has no dump after it.
             let after =
                 dumps.get(at + 1).filter(|(heading, _)| &heading[1] == "After").map_or("", |dump| dump.1);
-            let [before, after] = [dumps[at].1, after].map(|text| ir::renumbered(&ir::readable(text)));
-            Run { before, after }
+            Edit { before: code(dumps[at].1), after: code(after) }
         };
-        Ok((0..dumps.len()).filter(|&at| &dumps[at].0[1] == "Before").map(run).collect())
+        Ok((0..dumps.len()).filter(|&at| &dumps[at].0[1] == "Before").map(edit).collect())
+    }
+
+    fn dumps(&self, source: &Path, focus: &Focus) -> Result<Vec<Dump>> {
+        let Some((filter, _)) = self.filter(source, &focus.functions[..1])? else { return Ok(Vec::new()) };
+        Ok(llvm_dump::dumps(&self.print(source, ["-print-after-all", &filter])?, |_| true))
     }
 }

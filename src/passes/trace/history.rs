@@ -13,13 +13,13 @@ pub struct History {
     pub function: String,
     /// Its text before the first pass.
     pub initial: String,
-    pub steps: Vec<Step>,
+    pub steps: Vec<HistoryStep>,
     #[serde(skip)]
     latest: String,
 }
 
 #[derive(Serialize)]
-pub struct Step {
+pub struct HistoryStep {
     pub pass: String,
     /// In the unified format.
     pub diff: String,
@@ -35,7 +35,7 @@ impl History {
     pub fn record(&mut self, pass: &str, text: &str, numbers: &[u32]) {
         let text = steady(text, numbers);
         if text != self.latest {
-            self.steps.push(Step { pass: pass.into(), diff: ir::diff(&self.latest, &text) });
+            self.steps.push(HistoryStep { pass: pass.into(), diff: ir::diff(&self.latest, &text) });
             self.latest = text;
         }
     }

@@ -12,18 +12,18 @@ use anyhow::{Result, bail};
 /// A text's number. Text 0 is empty.
 pub type Text = u32;
 /// A value's number, never reused. 0 is no value.
-pub type Id = u32;
+pub type ValueId = u32;
 
-pub enum Record {
+pub enum LogRecord {
     /// Defines the next text.
     Text(String),
-    Run(Run),
-    Value(Id, Value),
+    Run(PassRun),
+    Value(ValueId, IrValue),
     /// An instruction is new, or differs from its last record.
-    Instruction(Id, Instruction),
+    Instruction(ValueId, IrInstruction),
     Gone(Gone),
     /// A function or global variable is new, or its properties changed.
-    Symbol(Id, Symbol),
+    Symbol(ValueId, IrSymbol),
     /// Only the order of this function's instructions changed.
     Reordered(Text),
     /// The followed function's text, and the lasting number for each of `%0`, `%1`… in it.
@@ -31,9 +31,9 @@ pub enum Record {
 }
 
 #[derive(Clone, Copy)]
-pub struct Run {
+pub struct PassRun {
     pub pass: Text,
-    pub role: Role,
+    pub role: PassRole,
     /// Empty for a pass over the whole module.
     pub function: Text,
     /// False for changes that a pass made between two of the passes that it runs.
@@ -43,7 +43,7 @@ pub struct Run {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum PassRole {
     Pass,
     /// Runs other passes.
     Manager,
@@ -52,8 +52,8 @@ pub enum Role {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Value {
-    pub kind: Kind,
+pub struct IrValue {
+    pub kind: ValueKind,
     pub type_: Text,
     /// A constant's spelling, or another value's name.
     pub name: Text,
@@ -62,7 +62,7 @@ pub struct Value {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Kind {
+pub enum ValueKind {
     #[default]
     Constant,
     Argument,
@@ -71,9 +71,9 @@ pub enum Kind {
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub struct Instruction {
+pub struct IrInstruction {
     pub function: Text,
-    pub block: Id,
+    pub block: ValueId,
     /// 0 without debug information.
     pub line: u32,
     pub ends_block: bool,
@@ -86,19 +86,19 @@ pub struct Instruction {
     pub alignment: u32,
     /// A hash of flags, attributes and metadata.
     pub annotations: u32,
-    pub operands: Box<[Id]>,
+    pub operands: Box<[ValueId]>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Gone {
-    pub id: Id,
+    pub id: ValueId,
     pub is_deleted: bool,
     /// What took over all its uses.
-    pub replacement: Option<Id>,
+    pub replacement: Option<ValueId>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Symbol {
+pub struct IrSymbol {
     pub name: Text,
     pub is_function: bool,
     /// Each is followed by a tab.
@@ -106,7 +106,7 @@ pub struct Symbol {
 }
 
 /// The next record, or `None` at the end.
-pub fn next(log: &mut impl BufRead) -> Result<Option<Record>> {
+pub fn next(log: &mut impl BufRead) -> Result<Option<LogRecord>> {
     if log.fill_buf()?.is_empty() {
         return Ok(None);
     }
@@ -124,14 +124,14 @@ fn word(log: &mut impl BufRead) -> Result<u32> {
 }
 
 /// Tags, roles and kinds are numbered as in the plug-in's enums.
-fn decode(tag: u32, words: &[u32], text: String) -> Result<Record> {
+fn decode(tag: u32, words: &[u32], text: String) -> Result<LogRecord> {
     let seconds = |low: u32, high: u32| (u64::from(high) << 32 | u64::from(low)) as f64 / 1e9;
     Ok(match (tag, words) {
-        (0, []) => Record::Text(text),
+        (0, []) => LogRecord::Text(text),
         (1, &[pass, role @ 0..3, function, complete, low, high, analysis_low, analysis_high]) => {
-            Record::Run(Run {
+            LogRecord::Run(PassRun {
                 pass,
-                role: [Role::Pass, Role::Manager, Role::Chore][role as usize],
+                role: [PassRole::Pass, PassRole::Manager, PassRole::Chore][role as usize],
                 function,
                 is_complete: complete != 0,
                 seconds: seconds(low, high),
@@ -139,15 +139,19 @@ fn decode(tag: u32, words: &[u32], text: String) -> Result<Record> {
             })
         }
         (2, &[id, kind @ 0..4, type_, name, number]) => {
-            let kind = [Kind::Constant, Kind::Argument, Kind::Block, Kind::Instruction][kind as usize];
-            Record::Value(id, Value { kind, type_, name, number: (number != u32::MAX).then_some(number) })
+            let kind = [ValueKind::Constant, ValueKind::Argument, ValueKind::Block, ValueKind::Instruction]
+                [kind as usize];
+            LogRecord::Value(
+                id,
+                IrValue { kind, type_, name, number: (number != u32::MAX).then_some(number) },
+            )
         }
         (
             3,
             &[id, function, block, line, ends, opcode, flags, predicate, element, alignment, annotations, ..],
         ) => {
             let (ends_block, operands) = (ends != 0, words[11..].into());
-            let instruction = Instruction {
+            let instruction = IrInstruction {
                 function,
                 block,
                 line,
@@ -160,16 +164,16 @@ fn decode(tag: u32, words: &[u32], text: String) -> Result<Record> {
                 annotations,
                 operands,
             };
-            Record::Instruction(id, instruction)
+            LogRecord::Instruction(id, instruction)
         }
         (4, &[id, deleted, by]) => {
-            Record::Gone(Gone { id, is_deleted: deleted != 0, replacement: (by != 0).then_some(by) })
+            LogRecord::Gone(Gone { id, is_deleted: deleted != 0, replacement: (by != 0).then_some(by) })
         }
         (5, &[id, name, function, properties]) => {
-            Record::Symbol(id, Symbol { name, is_function: function != 0, properties })
+            LogRecord::Symbol(id, IrSymbol { name, is_function: function != 0, properties })
         }
-        (6, &[function]) => Record::Reordered(function),
-        (7, _) => Record::Snapshot(text, words.into()),
+        (6, &[function]) => LogRecord::Reordered(function),
+        (7, _) => LogRecord::Snapshot(text, words.into()),
         _ => bail!("a record of kind {tag} is damaged"),
     })
 }

@@ -22,13 +22,13 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 pub use history::History;
-pub use profile::Routine;
+pub use profile::SampledRoutine;
 pub use tally::{NO_SHAPE, Pass};
 
-use self::log::{Record, Role, Run, Text};
+use self::log::{LogRecord, PassRole, PassRun, Text};
 pub use self::plugin::can_trace;
 use self::shadow::{Delta, Shadow};
-use self::tally::Tally;
+use self::tally::PassTally;
 use super::{Module, Opt, nearest};
 use crate::binary::{base_name, display_name};
 use crate::toolchain::progress;
@@ -50,7 +50,7 @@ pub struct Trace {
     pub managers: Pass,
     pub history: Option<History>,
     /// Where `opt` itself spent its time, hottest first, if that was asked.
-    pub profile: Option<Vec<Routine>>,
+    pub profile: Option<Vec<SampledRoutine>>,
     pub notes: Vec<String>,
 }
 
@@ -76,7 +76,7 @@ pub fn trace(request: &Request, scratch: &Path) -> Result<Trace> {
     }
     let mut trace = replay.finish(request);
     if request.profile {
-        trace.profile = Some(profile::routines(request)?);
+        trace.profile = Some(profile::routines(request.opt, request.pipeline, request.module)?);
     }
     Ok(trace)
 }
@@ -121,8 +121,8 @@ fn symbol_meant(wanted: &str, symbols: &[&str], input: &str) -> Result<String> {
 #[derive(Default)]
 struct Replay {
     shadow: Shadow,
-    passes: BTreeMap<Text, Tally>,
-    managers: Tally,
+    passes: BTreeMap<Text, PassTally>,
+    managers: PassTally,
     history: Option<History>,
     instructions_before: usize,
 }
@@ -133,17 +133,17 @@ impl Replay {
         let (mut run, mut delta) = (None, Delta::default());
         while let Some(record) = log::next(&mut log)? {
             match record {
-                Record::Run(next) => replay.close(run.replace(next), std::mem::take(&mut delta)),
-                Record::Text(text) => replay.shadow.texts.push(text),
-                Record::Value(id, value) => {
+                LogRecord::Run(next) => replay.close(run.replace(next), std::mem::take(&mut delta)),
+                LogRecord::Text(text) => replay.shadow.texts.push(text),
+                LogRecord::Value(id, value) => {
                     delta.first_new.get_or_insert(id);
                     replay.shadow.values.insert(id, value);
                 }
-                Record::Instruction(id, instruction) => _ = delta.instructions.insert(id, instruction),
-                Record::Gone(gone) => _ = delta.gone.insert(gone.id, gone),
-                Record::Symbol(id, symbol) => _ = delta.symbols.insert(id, symbol),
-                Record::Reordered(function) => delta.reordered.push(function),
-                Record::Snapshot(text, numbers) => match (&mut replay.history, run) {
+                LogRecord::Instruction(id, instruction) => _ = delta.instructions.insert(id, instruction),
+                LogRecord::Gone(gone) => _ = delta.gone.insert(gone.id, gone),
+                LogRecord::Symbol(id, symbol) => _ = delta.symbols.insert(id, symbol),
+                LogRecord::Reordered(function) => delta.reordered.push(function),
+                LogRecord::Snapshot(text, numbers) => match (&mut replay.history, run) {
                     (Some(history), Some(run)) => {
                         history.record(replay.shadow.text(run.pass), &text, &numbers)
                     }
@@ -156,15 +156,15 @@ impl Replay {
     }
 
     /// Takes in the changes of a run or, before the first, the input.
-    fn close(&mut self, run: Option<Run>, delta: Delta) {
+    fn close(&mut self, run: Option<PassRun>, delta: Delta) {
         let Some(run) = run else {
             self.instructions_before = delta.instructions.len();
             return self.shadow.apply(delta);
         };
         let (tally, name) = match run.role {
-            Role::Pass => (self.passes.entry(run.pass).or_default(), self.shadow.text(run.pass)),
-            Role::Manager => (&mut self.managers, MANAGERS),
-            Role::Chore => return self.shadow.apply(delta),
+            PassRole::Pass => (self.passes.entry(run.pass).or_default(), self.shadow.text(run.pass)),
+            PassRole::Manager => (&mut self.managers, MANAGERS),
+            PassRole::Chore => return self.shadow.apply(delta),
         };
         tally.run(&run, |tally| {
             rewrites::sort(&self.shadow, &delta, name, tally);
@@ -180,11 +180,11 @@ impl Replay {
 
     fn finish(self, request: &Request) -> Trace {
         let Replay { shadow, passes, managers, history, instructions_before } = self;
-        let seconds = passes.values().map(Tally::seconds).fold(0.0, |sum, part| sum + part);
-        let finish = |(name, tally): (Text, Tally)| tally.finish(shadow.text(name), seconds, &shadow);
+        let seconds = passes.values().map(PassTally::seconds).fold(0.0, |sum, part| sum + part);
+        let finish = |(name, tally): (Text, PassTally)| tally.finish(shadow.text(name), seconds, &shadow);
         let mut passes: Vec<_> = passes.into_iter().map(finish).collect();
         passes.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-        let is_exempt = |symbol: &&log::Symbol| shadow.text(symbol.properties).contains("optnone\t");
+        let is_exempt = |symbol: &&log::IrSymbol| shadow.text(symbol.properties).contains("optnone\t");
         let notes = match shadow.symbols.values().filter(is_exempt).count() {
             0 => Vec::new(),
             count => vec![super::optnone_note(count)],

@@ -10,30 +10,30 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::log::{Id, Instruction, Kind};
+use super::log::{IrInstruction, ValueId, ValueKind};
 use super::shadow::{Delta, Shadow};
-use super::shape::{self, Speller, Tree};
-use super::tally::{Example, NO_SHAPE, NOTHING, Tally};
+use super::shape::{self, Expression, Speller};
+use super::tally::{Example, NO_SHAPE, NOTHING, PassTally};
 
 /// One side of a rewrite, for its example.
-enum Side<'a> {
-    Code(Tree<'a>),
-    Value(Id),
+enum Half<'a> {
+    Code(Expression<'a>),
+    Value(ValueId),
     Words(&'static str),
 }
 
 struct Sorter<'a> {
     shadow: &'a Shadow,
     delta: &'a Delta,
-    tally: &'a mut Tally,
+    tally: &'a mut PassTally,
     /// Instructions that no rewrite has claimed yet.
-    added: BTreeMap<Id, &'a Instruction>,
-    removed: BTreeMap<Id, &'a Instruction>,
+    added: BTreeMap<ValueId, &'a IrInstruction>,
+    removed: BTreeMap<ValueId, &'a IrInstruction>,
     /// Values that took another's place. Each heads a rewrite, and so is part of none.
-    successors: FxHashSet<Id>,
+    successors: FxHashSet<ValueId>,
 }
 
-pub fn sort(shadow: &Shadow, delta: &Delta, pass: &str, tally: &mut Tally) {
+pub fn sort(shadow: &Shadow, delta: &Delta, pass: &str, tally: &mut PassTally) {
     let added = delta.instructions.iter().filter(|(id, _)| !shadow.instructions.contains_key(id));
     let removed = delta.gone.values().filter(|gone| gone.is_deleted);
     let mut sorter = Sorter {
@@ -58,7 +58,7 @@ impl<'a> Sorter<'a> {
     /// A function's new instructions are the bodies of the calls that vanished from it.
     fn inlined_calls(&mut self) {
         let grown: FxHashSet<_> = self.delta.instructions.values().map(|new| new.function).collect();
-        let is_inlined = |_: &Id, old: &mut &Instruction| {
+        let is_inlined = |_: &ValueId, old: &mut &IrInstruction| {
             let callee = old.operands.first().map(|&id| shape::name(self.shadow, id)).unwrap_or_default();
             matches!(self.shadow.text(old.opcode), "call" | "invoke")
                 && !callee.starts_with("@llvm.")
@@ -69,13 +69,13 @@ impl<'a> Sorter<'a> {
         self.added.retain(|_, new| bodies.get_mut(&new.function).map(|size| *size += 1).is_none());
         for (id, call) in calls {
             let body = bodies.remove(&call.function).unwrap_or(0);
-            let before = Side::Code(Tree::alone(id, call));
-            self.count("call F", "the body of F", (1, body), &before, &Side::Words("its body"));
+            let before = Half::Code(Expression::alone(id, call));
+            self.count("call F", "the body of F", (1, body), &before, &Half::Words("its body"));
         }
     }
 
     /// Instructions that were changed in place. Gives the values that were replaced in their operands.
-    fn edits(&mut self) -> BTreeSet<Id> {
+    fn edits(&mut self) -> BTreeSet<ValueId> {
         let mut bypassed = BTreeSet::new();
         for (&id, new) in &self.delta.instructions {
             let Some(old) = self.shadow.instructions.get(&id) else { continue };
@@ -91,10 +91,10 @@ impl<'a> Sorter<'a> {
         bypassed
     }
 
-    fn edit(&mut self, id: Id, old: &'a Instruction, new: &'a Instruction, same_operands: bool) {
+    fn edit(&mut self, id: ValueId, old: &'a IrInstruction, new: &'a IrInstruction, same_operands: bool) {
         let opcode = self.shadow.text(old.opcode);
         let mut speller = Speller::new(self.shadow, self.delta);
-        let (mut before, mut after) = (Tree::alone(id, old), Tree::alone(id, new));
+        let (mut before, mut after) = (Expression::alone(id, old), Expression::alone(id, new));
         let noted = |note: &str| (opcode.to_string(), format!("{opcode}, {note}"));
         let (from, to) = if !same_operands || old.predicate != new.predicate || old.element != new.element {
             (before, after) = (self.old_tree(id, old), self.new_tree(id, new));
@@ -120,11 +120,11 @@ impl<'a> Sorter<'a> {
             return;
         };
         let sizes = (before.size() - 1, after.size() - 1);
-        self.count(&from, &to, sizes, &Side::Code(before), &Side::Code(after));
+        self.count(&from, &to, sizes, &Half::Code(before), &Half::Code(after));
     }
 
     /// Values whose uses went to another.
-    fn replacements(&mut self, bypassed: &BTreeSet<Id>) {
+    fn replacements(&mut self, bypassed: &BTreeSet<ValueId>) {
         for gone in self.delta.gone.values() {
             let Some(successor) = gone.replacement else { continue };
             // Dead code is often given poison for a successor, which then nothing uses.
@@ -140,32 +140,32 @@ impl<'a> Sorter<'a> {
             let old = self.shadow.instructions.get(&gone.id).map(|old| self.old_tree(gone.id, old));
             let from = match &old {
                 Some(tree) => speller.shape(tree),
-                None if self.shadow.value(gone.id).kind == Kind::Block => "label".into(),
+                None if self.shadow.value(gone.id).kind == ValueKind::Block => "label".into(),
                 None => "an argument".into(),
             };
             let (to, after, added) = match self.added.remove(&successor) {
                 Some(new) => {
                     let tree = self.new_tree(successor, new);
                     let size = tree.size();
-                    (speller.shape(&tree), Side::Code(tree), size)
+                    (speller.shape(&tree), Half::Code(tree), size)
                 }
-                None => (self.existing(successor, old.as_ref(), &mut speller), Side::Value(successor), 0),
+                None => (self.existing(successor, old.as_ref(), &mut speller), Half::Value(successor), 0),
             };
             let removed = u64::from(removed) + old.as_ref().map_or(0, |tree| tree.size() - 1);
-            let before = old.map_or(Side::Value(gone.id), Side::Code);
+            let before = old.map_or(Half::Value(gone.id), Half::Code);
             self.count(&from, &to, (removed, added), &before, &after);
         }
     }
 
     /// What to call a successor that was not made for the purpose.
-    fn existing(&self, id: Id, old: Option<&Tree>, speller: &mut Speller<'a>) -> String {
+    fn existing(&self, id: ValueId, old: Option<&Expression>, speller: &mut Speller<'a>) -> String {
         let value = self.shadow.value(id);
         let opcode = old.map(|tree| tree.instruction.opcode);
         let successor = self.delta.instructions.get(&id).or(self.shadow.instructions.get(&id));
         let spelling = self.shadow.text(value.name);
         if opcode.is_some_and(|opcode| self.shadow.text(opcode) == "load") {
             "the value last stored or loaded there (forwarded)".into()
-        } else if value.kind == Kind::Constant {
+        } else if value.kind == ValueKind::Constant {
             speller.constant(spelling, "")
         } else if let Some(letter) = speller.letter(id) {
             letter.into()
@@ -178,12 +178,12 @@ impl<'a> Sorter<'a> {
 
     /// Stores, calls and branches have no uses to hand over. One that is built anew stays in its block.
     fn rebuilt_statements(&mut self) {
-        let place = |id: Id, instruction: &Instruction| {
+        let place = |id: ValueId, instruction: &IrInstruction| {
             let is_void = self.shadow.text(self.shadow.value(id).type_) == "void";
             let what = (!instruction.ends_block).then_some((instruction.opcode, instruction.line));
             is_void.then_some((instruction.block, what))
         };
-        let mut built: FxHashMap<_, Vec<Id>> = FxHashMap::default();
+        let mut built: FxHashMap<_, Vec<ValueId>> = FxHashMap::default();
         for (&id, new) in self.added.iter().rev() {
             place(id, new).into_iter().for_each(|place| built.entry(place).or_default().push(id));
         }
@@ -197,64 +197,64 @@ impl<'a> Sorter<'a> {
             let mut speller = Speller::new(self.shadow, self.delta);
             let (from, to) = (speller.shape(&before), speller.shape(&after));
             let to = if from == to { format!("{to}, built anew") } else { to };
-            self.count(&from, &to, (before.size(), after.size()), &Side::Code(before), &Side::Code(after));
+            self.count(&from, &to, (before.size(), after.size()), &Half::Code(before), &Half::Code(after));
         }
     }
 
     fn deletions(&mut self) {
         for (id, old) in std::mem::take(&mut self.removed) {
-            let tree = Tree::alone(id, old);
+            let tree = Expression::alone(id, old);
             let from = match self.delta.is_deleted(old.block) && !old.ends_block {
                 true => "an instruction of a deleted block".into(),
                 false => Speller::new(self.shadow, self.delta).shape(&tree),
             };
-            self.count(&from, NOTHING, (1, 0), &Side::Code(tree), &Side::Words(NOTHING));
+            self.count(&from, NOTHING, (1, 0), &Half::Code(tree), &Half::Words(NOTHING));
         }
     }
 
     fn additions(&mut self) {
         for (id, new) in std::mem::take(&mut self.added) {
-            let tree = Tree::alone(id, new);
+            let tree = Expression::alone(id, new);
             let (from, to) = match new.ends_block || self.shadow.text(new.opcode) == "phi" {
                 true => (NOTHING, Speller::new(self.shadow, self.delta).shape(&tree)),
                 false => (NO_SHAPE, NO_SHAPE.into()),
             };
-            self.count(from, &to, (0, 1), &Side::Words(NOTHING), &Side::Code(tree));
+            self.count(from, &to, (0, 1), &Half::Words(NOTHING), &Half::Code(tree));
         }
     }
 
     /// Claims the operands that died with an instruction, and that nothing replaced.
-    fn old_tree(&mut self, id: Id, instruction: &'a Instruction) -> Tree<'a> {
+    fn old_tree(&mut self, id: ValueId, instruction: &'a IrInstruction) -> Expression<'a> {
         // A stack slot belongs to none of its accesses in particular.
-        let is_slot = |old: &&Instruction| self.shadow.text(old.opcode) == "alloca";
-        let is_part = |id: &&Id| {
+        let is_slot = |old: &&IrInstruction| self.shadow.text(old.opcode) == "alloca";
+        let is_part = |id: &&ValueId| {
             self.delta.replacement(**id).is_none()
                 && !self.shadow.instructions.get(id).as_ref().is_some_and(is_slot)
         };
         let operands = shape::spelled_operands(self.shadow, instruction).iter().filter(is_part);
         let parts = operands.filter_map(|id| self.removed.remove_entry(id)).collect();
-        Tree { id, instruction, parts }
+        Expression { id, instruction, parts }
     }
 
     /// Claims the operands that were made for an instruction.
-    fn new_tree(&mut self, id: Id, instruction: &'a Instruction) -> Tree<'a> {
+    fn new_tree(&mut self, id: ValueId, instruction: &'a IrInstruction) -> Expression<'a> {
         let operands = shape::spelled_operands(self.shadow, instruction)
             .iter()
             .filter(|id| !self.successors.contains(id));
         let parts = operands.filter_map(|id| self.added.remove_entry(id)).collect();
-        Tree { id, instruction, parts }
+        Expression { id, instruction, parts }
     }
 
-    fn count(&mut self, from: &str, to: &str, sizes: (u64, u64), before: &Side, after: &Side) {
+    fn count(&mut self, from: &str, to: &str, sizes: (u64, u64), before: &Half, after: &Half) {
         let shadow = self.shadow;
-        let spell = |side: &Side| match side {
-            Side::Code(tree) => shape::example(shadow, tree),
-            Side::Value(id) => shape::name(shadow, *id),
-            Side::Words(words) => words.to_string(),
+        let spell = |side: &Half| match side {
+            Half::Code(tree) => shape::example(shadow, tree),
+            Half::Value(id) => shape::name(shadow, *id),
+            Half::Words(words) => words.to_string(),
         };
         self.tally.count(from, to, sizes, || {
             let code = [before, after].into_iter().find_map(|side| match side {
-                Side::Code(tree) => Some(tree.instruction),
+                Half::Code(tree) => Some(tree.instruction),
                 _ => None,
             });
             Example {

@@ -4,48 +4,48 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::log::{Gone, Id, Instruction, Symbol, Text, Value};
+use super::log::{Gone, IrInstruction, IrSymbol, IrValue, Text, ValueId};
 
 #[derive(Default)]
 pub struct Shadow {
     pub texts: Vec<String>,
-    pub values: FxHashMap<Id, Value>,
+    pub values: FxHashMap<ValueId, IrValue>,
     /// As they were before the current run.
-    pub instructions: FxHashMap<Id, Instruction>,
-    pub symbols: FxHashMap<Id, Symbol>,
+    pub instructions: FxHashMap<ValueId, IrInstruction>,
+    pub symbols: FxHashMap<ValueId, IrSymbol>,
 }
 
 /// The records of one run. Ordered, so that the same examples are chosen each time.
 #[derive(Default)]
 pub struct Delta {
     /// New and changed instructions, as they are now.
-    pub instructions: BTreeMap<Id, Instruction>,
-    pub symbols: BTreeMap<Id, Symbol>,
-    pub gone: BTreeMap<Id, Gone>,
+    pub instructions: BTreeMap<ValueId, IrInstruction>,
+    pub symbols: BTreeMap<ValueId, IrSymbol>,
+    pub gone: BTreeMap<ValueId, Gone>,
     /// Functions in which only the order changed.
     pub reordered: Vec<Text>,
     /// Values first seen in this run have this number or a higher one.
-    pub first_new: Option<Id>,
+    pub first_new: Option<ValueId>,
 }
 
 impl Delta {
-    pub fn is_deleted(&self, id: Id) -> bool {
+    pub fn is_deleted(&self, id: ValueId) -> bool {
         self.gone.get(&id).is_some_and(|gone| gone.is_deleted)
     }
 
-    pub fn is_new(&self, id: Id) -> bool {
+    pub fn is_new(&self, id: ValueId) -> bool {
         self.first_new.is_some_and(|first| id >= first)
     }
 
     /// Whether the function is gone, and not merely rebuilt with another type.
     pub fn deletes_function(&self, shadow: &Shadow, name: &str) -> bool {
-        let is_it = |symbol: &Symbol| shadow.text(symbol.name) == name;
+        let is_it = |symbol: &IrSymbol| shadow.text(symbol.name) == name;
         let mut deleted = self.gone.values().filter(|gone| gone.is_deleted);
         deleted.any(|gone| shadow.symbols.get(&gone.id).is_some_and(is_it))
             && !self.symbols.values().any(is_it)
     }
 
-    pub fn replacement(&self, id: Id) -> Option<Id> {
+    pub fn replacement(&self, id: ValueId) -> Option<ValueId> {
         self.gone.get(&id)?.replacement
     }
 }
@@ -55,7 +55,7 @@ impl Shadow {
         self.texts.get(text as usize).map_or("", String::as_str)
     }
 
-    pub fn value(&self, id: Id) -> Value {
+    pub fn value(&self, id: ValueId) -> IrValue {
         self.values.get(&id).copied().unwrap_or_default()
     }
 

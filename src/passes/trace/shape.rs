@@ -1,20 +1,20 @@
 //! Spells instructions: as a shape, which many rewrites share, and in full, as an example.
 
-use super::log::{Id, Instruction, Kind};
+use super::log::{IrInstruction, ValueId, ValueKind};
 use super::shadow::{Delta, Shadow};
 
 const LETTERS: [&str; 6] = ["X", "Y", "Z", "W", "V", "U"];
 
 /// An instruction with those operands' instructions that came or went with it.
-pub struct Tree<'a> {
-    pub id: Id,
-    pub instruction: &'a Instruction,
-    pub parts: Vec<(Id, &'a Instruction)>,
+pub struct Expression<'a> {
+    pub id: ValueId,
+    pub instruction: &'a IrInstruction,
+    pub parts: Vec<(ValueId, &'a IrInstruction)>,
 }
 
-impl<'a> Tree<'a> {
-    pub fn alone(id: Id, instruction: &'a Instruction) -> Self {
-        Tree { id, instruction, parts: Vec::new() }
+impl<'a> Expression<'a> {
+    pub fn alone(id: ValueId, instruction: &'a IrInstruction) -> Self {
+        Expression { id, instruction, parts: Vec::new() }
     }
 
     pub fn size(&self) -> u64 {
@@ -26,7 +26,7 @@ impl<'a> Tree<'a> {
 pub struct Speller<'a> {
     shadow: &'a Shadow,
     delta: &'a Delta,
-    lettered: Vec<Id>,
+    lettered: Vec<ValueId>,
     /// The first power of two met, as its exponent.
     exponent: Option<u32>,
     /// The constants met, which are `C`, `C2`, and so on.
@@ -47,17 +47,17 @@ impl<'a> Speller<'a> {
         }
     }
 
-    pub fn shape(&mut self, tree: &Tree) -> String {
+    pub fn shape(&mut self, tree: &Expression) -> String {
         self.instruction(tree.instruction, &tree.parts)
     }
 
     /// The letter for a value, if it has been met.
-    pub fn letter(&self, id: Id) -> Option<&'static str> {
+    pub fn letter(&self, id: ValueId) -> Option<&'static str> {
         let place = self.lettered.iter().position(|&other| other == id)?;
         Some(LETTERS.get(place).unwrap_or(&"_"))
     }
 
-    fn instruction(&mut self, instruction: &Instruction, parts: &[(Id, &Instruction)]) -> String {
+    fn instruction(&mut self, instruction: &IrInstruction, parts: &[(ValueId, &IrInstruction)]) -> String {
         let opcode = self.shadow.text(instruction.opcode);
         let head = head(self.shadow, instruction, self.with_flags);
         if is_call(opcode) {
@@ -70,10 +70,10 @@ impl<'a> Speller<'a> {
     }
 
     /// An intrinsic keeps its name, without the types at its end.
-    fn callee(&self, operands: &[Id]) -> String {
+    fn callee(&self, operands: &[ValueId]) -> String {
         let callee = self.shadow.value(operands.first().copied().unwrap_or_default());
         let name = self.shadow.text(callee.name);
-        if callee.kind != Kind::Constant {
+        if callee.kind != ValueKind::Constant {
             "through a pointer".into()
         } else if name.starts_with("@llvm.") {
             let is_type = |part: &&str| {
@@ -85,16 +85,16 @@ impl<'a> Speller<'a> {
         }
     }
 
-    fn operand(&mut self, id: Id, opcode: &str, parts: &[(Id, &Instruction)]) -> String {
+    fn operand(&mut self, id: ValueId, opcode: &str, parts: &[(ValueId, &IrInstruction)]) -> String {
         if let Some((_, part)) = parts.iter().find(|part| part.0 == id) {
             return format!("({})", self.instruction(part, &[]));
         }
         let id = self.delta.replacement(id).unwrap_or(id);
         let value = self.shadow.value(id);
         match value.kind {
-            Kind::Block => "label".into(),
-            Kind::Constant => self.constant(self.shadow.text(value.name), opcode),
-            Kind::Argument | Kind::Instruction => {
+            ValueKind::Block => "label".into(),
+            ValueKind::Constant => self.constant(self.shadow.text(value.name), opcode),
+            ValueKind::Argument | ValueKind::Instruction => {
                 if !self.lettered.contains(&id) {
                     self.lettered.push(id);
                 }
@@ -137,7 +137,7 @@ fn is_call(opcode: &str) -> bool {
 }
 
 /// The operands that a shape shows. Long lists would give each instruction a shape of its own.
-pub fn spelled_operands<'a>(shadow: &Shadow, instruction: &'a Instruction) -> &'a [Id] {
+pub fn spelled_operands<'a>(shadow: &Shadow, instruction: &'a IrInstruction) -> &'a [ValueId] {
     match shadow.text(instruction.opcode) {
         "phi" | "alloca" => &[],
         opcode if is_call(opcode) => &[],
@@ -148,7 +148,7 @@ pub fn spelled_operands<'a>(shadow: &Shadow, instruction: &'a Instruction) -> &'
     }
 }
 
-fn head(shadow: &Shadow, instruction: &Instruction, with_flags: bool) -> String {
+fn head(shadow: &Shadow, instruction: &IrInstruction, with_flags: bool) -> String {
     let flags = if with_flags { shadow.text(instruction.flags) } else { "" };
     let (tail, flags) = flags.strip_prefix(" tail").map_or(("", flags), |rest| ("tail ", rest));
     let head =
@@ -157,17 +157,17 @@ fn head(shadow: &Shadow, instruction: &Instruction, with_flags: bool) -> String 
 }
 
 /// A tree's instructions, operands first, in a short form of LLVM's syntax.
-pub fn example(shadow: &Shadow, tree: &Tree) -> String {
+pub fn example(shadow: &Shadow, tree: &Expression) -> String {
     let lines = tree.parts.iter().copied().chain([(tree.id, tree.instruction)]);
     lines.map(|(id, instruction)| in_full(shadow, id, instruction)).collect::<Vec<_>>().join("; ")
 }
 
-fn in_full(shadow: &Shadow, id: Id, instruction: &Instruction) -> String {
+fn in_full(shadow: &Shadow, id: ValueId, instruction: &IrInstruction) -> String {
     const MOST_OPERANDS: usize = 8;
     let result = shadow.text(shadow.value(id).type_);
-    let typed = |&id: &Id| format!("{} {}", shadow.text(shadow.value(id).type_), name(shadow, id));
-    let plain = |&id: &Id| name(shadow, id);
-    let list = |ids: &[Id], spell: &dyn Fn(&Id) -> String| {
+    let typed = |&id: &ValueId| format!("{} {}", shadow.text(shadow.value(id).type_), name(shadow, id));
+    let plain = |&id: &ValueId| name(shadow, id);
+    let list = |ids: &[ValueId], spell: &dyn Fn(&ValueId) -> String| {
         let more = (ids.len() > MOST_OPERANDS).then(|| "…".into());
         ids.iter().take(MOST_OPERANDS).map(spell).chain(more).collect::<Vec<_>>().join(", ")
     };
@@ -202,10 +202,10 @@ fn in_full(shadow: &Shadow, id: Id, instruction: &Instruction) -> String {
 }
 
 /// A value as an operand.
-pub fn name(shadow: &Shadow, id: Id) -> String {
+pub fn name(shadow: &Shadow, id: ValueId) -> String {
     let value = shadow.value(id);
     match (value.kind, value.number) {
-        (Kind::Constant, _) => shadow.text(value.name).into(),
+        (ValueKind::Constant, _) => shadow.text(value.name).into(),
         (_, Some(number)) => format!("%{number}"),
         (_, None) => format!("%{}", shadow.text(value.name)),
     }

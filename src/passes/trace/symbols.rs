@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::log::{Symbol, Text};
+use super::log::{IrSymbol, Text};
 use super::shadow::{Delta, Shadow};
-use super::tally::{Example, NOTHING, Tally};
+use super::tally::{Example, NOTHING, PassTally};
 
-pub fn sort(shadow: &Shadow, delta: &Delta, tally: &mut Tally) {
+pub fn sort(shadow: &Shadow, delta: &Delta, tally: &mut PassTally) {
     let mut count = |from: &str, to: &str, name: Text| {
         let name = shadow.text(name);
         tally.count(from, to, (0, 0), || Example {
@@ -38,7 +38,7 @@ pub fn sort(shadow: &Shadow, delta: &Delta, tally: &mut Tally) {
     }
 }
 
-fn kind(symbol: &Symbol) -> &'static str {
+fn kind(symbol: &IrSymbol) -> &'static str {
     if symbol.is_function { "function" } else { "global variable" }
 }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::log::{Run, Text};
+use super::log::{PassRun, Text};
 use super::shadow::Shadow;
 use crate::binary::display_name;
 
@@ -59,7 +59,7 @@ pub struct Example {
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct PassTally {
     runs: u64,
     changed: u64,
     changes: u64,
@@ -69,9 +69,9 @@ pub struct Tally {
     rewrites: FxHashMap<(String, String), Rewrite>,
 }
 
-impl Tally {
+impl PassTally {
     /// Counts a run. `sort` counts its rewrites.
-    pub fn run(&mut self, run: &Run, sort: impl FnOnce(&mut Self)) {
+    pub fn run(&mut self, run: &PassRun, sort: impl FnOnce(&mut Self)) {
         let before = self.changes;
         sort(self);
         let changed = self.changes > before;

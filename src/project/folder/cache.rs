@@ -28,12 +28,12 @@ pub struct Usage {
 }
 
 /// The right to build one kind of side, which one command has at a time.
-pub(super) struct Slot {
+pub(super) struct CacheSlot {
     name: String,
     _lock: File,
 }
 
-pub(super) struct Entry {
+pub(super) struct CachedBuild {
     path: PathBuf,
     _lock: File,
 }
@@ -67,8 +67,8 @@ fn entries() -> Result<Vec<PathBuf>> {
     Ok(folder()?.read_dir()?.flatten().map(|entry| entry.path()).filter(|path| path.is_dir()).collect())
 }
 
-impl Slot {
-    pub fn lock(key: &str) -> Result<Slot> {
+impl CacheSlot {
+    pub fn lock(key: &str) -> Result<CacheSlot> {
         let digest = Sha256::digest(format!("{} {key}", env!("CARGO_PKG_VERSION")));
         let name: String = digest[..10].iter().map(|byte| format!("{byte:02x}")).collect();
         // Few locks serve all keys, since a lock's file can never be removed safely.
@@ -77,17 +77,17 @@ impl Slot {
             let _shown = progress::waiting("waiting for another command's build".into());
             lock.lock()?;
         }
-        Ok(Slot { name, _lock: lock })
+        Ok(CacheSlot { name, _lock: lock })
     }
 
     /// An entry of which `fresh` makes something. Stale ones are removed.
-    pub fn find<T>(&self, fresh: impl Fn(&Entry) -> Option<T>) -> Result<Option<(Entry, T)>> {
+    pub fn find<T>(&self, fresh: impl Fn(&CachedBuild) -> Option<T>) -> Result<Option<(CachedBuild, T)>> {
         let _all = lock_all()?;
         let is_ours = |path: &PathBuf| {
             path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&self.name))
         };
         for path in entries()?.into_iter().filter(is_ours) {
-            let entry = Entry::claim(path.clone())?;
+            let entry = CachedBuild::claim(path.clone())?;
             if let Some(found) = fresh(&entry) {
                 open(&path.join(RECORD))?.set_modified(SystemTime::now())?;
                 return Ok(Some((entry, found)));
@@ -98,19 +98,19 @@ impl Slot {
         Ok(None)
     }
 
-    pub fn create(&self) -> Result<Entry> {
+    pub fn create(&self) -> Result<CachedBuild> {
         limit()?;
         let _all = lock_all()?;
         let path = tempfile::Builder::new().prefix(&format!("{}-", self.name)).tempdir_in(folder()?)?.keep();
-        Entry::claim(path)
+        CachedBuild::claim(path)
     }
 }
 
-impl Entry {
-    fn claim(path: PathBuf) -> Result<Entry> {
+impl CachedBuild {
+    fn claim(path: PathBuf) -> Result<CachedBuild> {
         let lock = open(&path.join(LOCK))?;
         lock.lock_shared()?;
-        Ok(Entry { path, _lock: lock })
+        Ok(CachedBuild { path, _lock: lock })
     }
 
     pub fn path(&self) -> &Path {
@@ -131,7 +131,7 @@ impl Entry {
     }
 }
 
-impl Drop for Entry {
+impl Drop for CachedBuild {
     fn drop(&mut self) {
         // A failed build is of no use.
         if !self.path.join(RECORD).exists() {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::shim::{Event, LIBRARIES};
-use super::symlink;
+use super::log::{BuildEvent, LIBRARIES};
 use crate::binary;
+use crate::project::files::symlink;
 use crate::project::link::{Argument, Link};
 use crate::project::{Project, Toolset, Unit};
 use crate::toolchain::{Flag, flags};
@@ -17,7 +17,7 @@ const TRIALS: [&str; 5] =
     ["/CompilerId", "/CMakeScratch/", "/CMakeTmp/", "/meson-private/", "/build_script_"];
 
 /// The project, and the files outside `home` that its build read.
-pub fn project(toolset: Toolset, log: Vec<Event>, home: &Path) -> Result<(Project, BTreeSet<PathBuf>)> {
+pub fn project(toolset: Toolset, log: Vec<BuildEvent>, home: &Path) -> Result<(Project, BTreeSet<PathBuf>)> {
     let is_real = |path: &Path| {
         let inside = path.strip_prefix(home).unwrap_or(path).to_string_lossy();
         path.exists() && !TRIALS.iter().any(|trial| inside.contains(trial))
@@ -25,11 +25,11 @@ pub fn project(toolset: Toolset, log: Vec<Event>, home: &Path) -> Result<(Projec
     let (mut project, mut outside) = (Project::new(toolset), BTreeSet::new());
     for event in log {
         match event {
-            Event::Compiled(unit, read) if is_real(&unit.path()) && !is_probe(&unit) => {
+            BuildEvent::Compiled(unit, read) if is_real(&unit.path()) && !is_probe(&unit) => {
                 outside.extend(read);
                 project.units.push(unit);
             }
-            Event::Linked(link, read) if is_real(&link.output) => {
+            BuildEvent::Linked(link, read) if is_real(&link.output) => {
                 outside.extend(read);
                 project.links.retain(|earlier| earlier.output != link.output);
                 project.links.push(link);

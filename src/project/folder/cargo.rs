@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::choice;
 use super::shim::Shims;
-use super::system::BUILD_FOLDER;
+use super::step::BUILD_FOLDER;
 use crate::project::Need;
 use crate::project::toolset::OF_CARGOS_PROFILE;
 use crate::toolchain::{CompileLine, process};
@@ -18,14 +18,14 @@ const PROGRAMS: [&str; 4] = ["bin", "example", "bench", "test"];
 
 /// Which targets to build. Examples and benches are built only where they are needed.
 #[derive(Serialize)]
-pub struct Wanted {
+pub struct CargoGoal {
     program: Option<String>,
     must_run: bool,
 }
 
-impl Wanted {
+impl CargoGoal {
     pub fn new(program: Option<String>, need: Need) -> Self {
-        Wanted { must_run: need == Need::Program || program.is_some(), program }
+        CargoGoal { must_run: need == Need::Program || program.is_some(), program }
     }
 }
 
@@ -38,11 +38,11 @@ struct Metadata {
 struct Package {
     name: String,
     manifest_path: PathBuf,
-    targets: Vec<Target>,
+    targets: Vec<CargoTarget>,
 }
 
 #[derive(Deserialize)]
-struct Target {
+struct CargoTarget {
     name: String,
     kind: Vec<String>,
     #[serde(default, rename = "required-features")]
@@ -62,7 +62,7 @@ pub fn without_rustup(line: &CompileLine, folder: &Path) -> Result<CompileLine> 
     CompileLine::new([&[rustc.display().to_string()], line.flags()].concat())
 }
 
-pub fn command(wanted: &Wanted, folder: &Path, shims: &Shims, line: &CompileLine) -> Result<Command> {
+pub fn command(wanted: &CargoGoal, folder: &Path, shims: &Shims, line: &CompileLine) -> Result<Command> {
     // A newer Cargo passes flags that an older rustc refuses.
     let own = Path::new(line.program()).with_file_name("cargo");
     let cargo = || {

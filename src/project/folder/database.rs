@@ -8,12 +8,12 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::shim::Shims;
-use super::system::step;
+use super::step::step;
 use crate::project::sources::object_paths;
-use crate::toolchain::{Family, Language, flags, process};
+use crate::toolchain::{self, Family, Language, flags, process};
 
 #[derive(Deserialize)]
-struct Row {
+struct DatabaseCommand {
     directory: PathBuf,
     file: PathBuf,
     arguments: Option<Vec<String>>,
@@ -21,7 +21,7 @@ struct Row {
 }
 
 pub fn build(text: &str, folder: &Path, shims: &Shims) -> Result<String> {
-    let mut rows: Vec<Row> =
+    let mut rows: Vec<DatabaseCommand> =
         serde_json::from_str(text).context("compile_commands.json is damaged; make it again")?;
     // A source may be listed for several targets.
     let mut seen = std::collections::HashSet::new();
@@ -37,7 +37,7 @@ pub fn build(text: &str, folder: &Path, shims: &Shims) -> Result<String> {
             .find(|pair| has(pair.0))
             .map_or("cc", |pair| pair.1)
     };
-    let compile = |(row, object): (&Row, &PathBuf)| {
+    let compile = |(row, object): (&DatabaseCommand, &PathBuf)| {
         let words = match (&row.arguments, &row.command) {
             (Some(words), _) => words.clone(),
             (None, command) => shell_words::split(command.as_deref().unwrap_or_default())?,
@@ -45,7 +45,7 @@ pub fn build(text: &str, folder: &Path, shims: &Shims) -> Result<String> {
         let directory = folder.join(&row.directory);
         let words = flags::expand_in(&directory, &words, Family::Gcc);
         // The files are the compiler, a launcher and the source.
-        let mut own = flags::without_outputs(flags::parse(&words, Family::Gcc), Family::Gcc);
+        let mut own = toolchain::without_outputs(flags::parse(&words, Family::Gcc), Family::Gcc);
         own.retain(|flag| flag.file().is_none() && flag.first() != "--");
         let driver = driver(std::slice::from_ref(&row.file));
         let mut command = shims.command(driver, &directory);

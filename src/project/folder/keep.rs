@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::project::link::Argument;
-use crate::toolchain::{Family, Flag, Language, flags};
+use crate::toolchain::{self, Family, Flag, Language};
 
 pub struct Keeper {
     home: PathBuf,
@@ -128,7 +128,7 @@ fn without_outputs(arguments: Vec<Argument>) -> Vec<Argument> {
     for run in arguments.chunk_by(|a, b| matches!((a, b), (Argument::Flag(_), Argument::Flag(_)))) {
         match run {
             [Argument::Flag(_), ..] => {
-                let flags = flags::without_outputs(run.iter().map(Argument::flag).collect(), Family::Gcc);
+                let flags = toolchain::without_outputs(run.iter().map(Argument::flag).collect(), Family::Gcc);
                 kept.extend(flags.into_iter().map(Argument::Flag));
             }
             _ => kept.extend_from_slice(run),

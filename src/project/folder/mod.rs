@@ -10,38 +10,32 @@ mod cargo;
 mod choice;
 mod database;
 mod git;
+mod given;
 mod keep;
+mod log;
+mod marks;
 pub mod shim;
 mod stamps;
 mod stand_in;
+mod step;
 mod system;
 mod tree;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use self::cache::Entry;
+pub use given::Folder;
+
+use self::cache::CachedBuild;
 use self::stamps::Stamps;
 use self::system::System;
 use self::tree::Tree;
 use super::profiles::{self, Profiles};
 use super::{Need, Project, Toolset};
 use crate::toolchain::{CompileLine, Family};
-
-#[derive(Clone, Debug)]
-pub struct Folder {
-    pub path: PathBuf,
-    /// `None` for the machine's own compiler.
-    pub line: Option<CompileLine>,
-    /// `None` for the files as they are.
-    pub revision: Option<String>,
-    /// A shell command to build it with, in place of its build system's usual one.
-    pub command: Option<String>,
-    pub program: Option<String>,
-}
 
 /// What a finished entry of the cache holds.
 #[derive(Serialize, Deserialize)]
@@ -57,7 +51,7 @@ pub fn around_here(line: Option<&CompileLine>) -> Option<PathBuf> {
     let here = std::env::current_dir().ok()?;
     let may_be_rust = line.is_none_or(|line| line.family().is_ok_and(|family| family == Family::Rustc));
     let package = || here.ancestors().find(|folder| may_be_rust && folder.join("Cargo.toml").is_file());
-    System::has_any(&here).then(|| ".".into()).or_else(|| package().map(Into::into))
+    marks::has_any(&here).then(|| ".".into()).or_else(|| package().map(Into::into))
 }
 
 impl Folder {
@@ -78,9 +72,9 @@ impl Folder {
         let system = System::of(self, &tree, need, target)?;
         let line = system.line(self.line.as_ref(), &tree.folder)?;
         let key = (&tree.folder, &tree.commit, &system, line.words(), stamps::settings(&line)?);
-        let slot = cache::Slot::lock(&serde_json::to_string(&key)?)?;
+        let slot = cache::CacheSlot::lock(&serde_json::to_string(&key)?)?;
         let files = tree.stamps();
-        let fresh = |entry: &Entry| {
+        let fresh = |entry: &CachedBuild| {
             let kept: Kept = serde_json::from_slice(&entry.record()?).ok()?;
             (kept.tree.describe(&files) && kept.outside.hold()).then_some(kept.project)
         };
@@ -99,7 +93,12 @@ impl Folder {
     }
 }
 
-fn build_in(entry: &Entry, tree: &Tree, system: &System, line: CompileLine) -> Result<(Project, Stamps)> {
+fn build_in(
+    entry: &CachedBuild,
+    tree: &Tree,
+    system: &System,
+    line: CompileLine,
+) -> Result<(Project, Stamps)> {
     let mirror = entry.path().join("tree");
     let mut toolset =
         Toolset { profiles: Profiles::find(&line, &tree.folder, usize::MAX)?, ..Toolset::new(line) };
@@ -123,12 +122,4 @@ fn build_in(entry: &Entry, tree: &Tree, system: &System, line: CompileLine) -> R
     project.description = Some(capture::description(&project, system.name())?);
     project.mirror = tree.commit.is_some().then_some(mirror);
     Ok((project, outside))
-}
-
-pub(super) fn symlink(target: &Path, link: &Path) -> Result<()> {
-    #[cfg(unix)]
-    let made = std::os::unix::fs::symlink(target, link);
-    #[cfg(not(unix))]
-    let made = std::fs::copy(target, link).map(drop);
-    made.with_context(|| format!("cannot make the link {}", link.display()))
 }

@@ -15,19 +15,15 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::keep::Keeper;
+use super::log::{BuildEvent, LIBRARIES, LOG, SHIMS};
 use super::stand_in::StandIn;
-use crate::project::Unit;
-use crate::project::link::Link;
-use crate::project::toolset::{Call, Toolset, is_compiler_name};
+use crate::project::toolset::{Invocation, Toolset, is_compiler_name};
 use crate::toolchain::{process, search_path};
 
 /// As the first argument, it makes cyclediff a shim.
 pub const FLAG: &str = "--shim";
-/// Files of the home folder.
+/// A file of the home folder.
 const PLAN: &str = "plan.json";
-pub(super) const LOG: &str = "log";
-pub(super) const SHIMS: &str = "shims";
-pub(super) const LIBRARIES: &str = "libraries";
 
 const ALWAYS: [&str; 9] = ["cc", "gcc", "clang", "c++", "g++", "clang++", "gfortran", "f77", "f95"];
 const RUSTC_WRAPPER: &str = "rustc-wrapper";
@@ -37,18 +33,10 @@ const LAUNCHER: &str = "exec \"$@\"";
 const STRIP: &str = "case \" $* \" in *' -o'*) PATH=${PATH#*:} exec strip \"$@\"; esac";
 
 #[derive(Serialize, Deserialize)]
-struct Plan {
+struct ShimSettings {
     toolset: Toolset,
     /// Hashes of the variables that the build started with, whose values may be secret.
     inherited: BTreeSet<u64>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) enum Event {
-    /// With the files that it read.
-    Compiled(Unit, Vec<PathBuf>),
-    Linked(Link, Vec<PathBuf>),
-    Failed(String),
 }
 
 #[derive(Clone)]
@@ -59,7 +47,7 @@ pub(super) fn install(home: &Path, toolset: &Toolset) -> Result<Shims> {
     for folder in [SHIMS, LIBRARIES, "tmp"] {
         std::fs::create_dir_all(home.join(folder))?;
     }
-    let plan = Plan { toolset: toolset.clone(), inherited: std::env::vars_os().map(hash).collect() };
+    let plan = ShimSettings { toolset: toolset.clone(), inherited: std::env::vars_os().map(hash).collect() };
     std::fs::write(home.join(PLAN), serde_json::to_vec(&plan)?)?;
     let files = search_path().flat_map(|folder| folder.read_dir()).flatten().flatten();
     let mut names: BTreeSet<_> = files
@@ -121,7 +109,7 @@ impl Shims {
         std::fs::read(self.0.join(LOG)).map_or(0, |log| memchr::memchr_iter(b'\n', &log).count())
     }
 
-    pub fn log(&self) -> Result<Vec<Event>> {
+    pub fn log(&self) -> Result<Vec<BuildEvent>> {
         let log = crate::text::read(&self.0.join(LOG)).unwrap_or_default();
         log.lines()
             .map(|line| serde_json::from_str(line).context("the log of the build is damaged"))
@@ -131,7 +119,7 @@ impl Shims {
     pub fn last_failure(&self, since: usize) -> Option<String> {
         self.log().ok()?.into_iter().skip(since).rev().find_map(|event| match event {
             // A build system expects some of its own trials to fail.
-            Event::Failed(command)
+            BuildEvent::Failed(command)
                 if !["cmTC_", "meson-private", "conftest"].iter().any(|mark| command.contains(mark)) =>
             {
                 Some(command)
@@ -146,14 +134,15 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let words: Result<Vec<_>, _> = arguments.into_iter().map(OsString::into_string).collect();
     let words = words.map_err(|word| anyhow!("the argument {word:?} is not UTF-8"))?;
     let [home, name, words @ ..] = &words[..] else { anyhow::bail!("{FLAG} is for cyclediff's own use") };
-    let plan: Plan = serde_json::from_str(&crate::text::read(&Path::new(home).join(PLAN))?)?;
+    let plan: ShimSettings = serde_json::from_str(&crate::text::read(&Path::new(home).join(PLAN))?)?;
     let is_set = |variable: &(OsString, OsString)| !plan.inherited.contains(&hash(variable.clone()));
     let variables = std::env::vars_os().filter(is_set);
     let variables =
         variables.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let environment = variables.filter(|(name, _)| name != "PATH" && !name.ends_with("FLAGS")).collect();
     let driver = if name == RUSTC_WRAPPER { "rustc" } else { name };
-    let call = Call { driver: Some(driver.into()), folder: Some(std::env::current_dir()?), environment };
+    let call =
+        Invocation { driver: Some(driver.into()), folder: Some(std::env::current_dir()?), environment };
     let shim = StandIn { toolset: plan.toolset, call, keeper: Keeper::new(home.as_ref()), home: home.into() };
     let succeeded = if name == RUSTC_WRAPPER { shim.rustc(words) } else { shim.driver(words) }?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })

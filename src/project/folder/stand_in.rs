@@ -9,15 +9,15 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::keep::Keeper;
-use super::shim::{Event, LIBRARIES, LOG, SHIMS};
+use super::log::{BuildEvent, LIBRARIES, LOG, SHIMS};
 use crate::project::Unit;
 use crate::project::link::{Link, search_first};
-use crate::project::toolset::{Call, Toolset};
-use crate::toolchain::{CompileLine, Family, Flag, Language, flags, search_path};
+use crate::project::toolset::{Invocation, Toolset};
+use crate::toolchain::{self, CompileLine, Family, Flag, Language, flags, search_path};
 
 pub struct StandIn {
     pub toolset: Toolset,
-    pub call: Call,
+    pub call: Invocation,
     pub keeper: Keeper,
     pub home: PathBuf,
 }
@@ -85,7 +85,7 @@ impl StandIn {
             return Ok(false);
         }
         if !self.toolset.is_rust() && object.is_file() {
-            let flags = flags::without_outputs(own.to_vec(), Family::Gcc);
+            let flags = toolchain::without_outputs(own.to_vec(), Family::Gcc);
             let read = self.keeper.files_read(list.as_deref(), own, source);
             let unit = Unit {
                 source: source.into(),
@@ -93,7 +93,7 @@ impl StandIn {
                 call: self.call.clone(),
                 flags,
             };
-            self.record(&Event::Compiled(unit, read))?;
+            self.record(&BuildEvent::Compiled(unit, read))?;
         }
         Ok(true)
     }
@@ -111,7 +111,7 @@ impl StandIn {
         let succeeded = self.execute(&line.plus(["-o", &output.to_string_lossy()]), true)?;
         if let Some(made) = output.canonicalize().ok().filter(|_| succeeded && !is_partial) {
             link.output = made;
-            self.record(&Event::Linked(link, read))?;
+            self.record(&BuildEvent::Linked(link, read))?;
         }
         Ok(succeeded)
     }
@@ -145,9 +145,9 @@ impl StandIn {
         {
             let read =
                 self.keeper.files_read(Some(&Path::new(folder).join(format!("{stem}.d"))), &[], source);
-            let mut own = flags::without_outputs(flags.clone(), Family::Rustc);
+            let mut own = toolchain::without_outputs(flags.clone(), Family::Rustc);
             own.retain(|flag| flag.file().is_none());
-            self.record(&Event::Compiled(
+            self.record(&BuildEvent::Compiled(
                 Unit { source: source.into(), object, call: self.call.clone(), flags: own },
                 read,
             ))?;
@@ -172,12 +172,12 @@ impl StandIn {
             )
         })?;
         if logs_failure && !status.success() {
-            self.record(&Event::Failed(line.to_string()))?;
+            self.record(&BuildEvent::Failed(line.to_string()))?;
         }
         Ok(status.success())
     }
 
-    fn record(&self, event: &Event) -> Result<()> {
+    fn record(&self, event: &BuildEvent) -> Result<()> {
         let mut log = std::fs::File::options().create(true).append(true).open(self.home.join(LOG))?;
         log.lock()?;
         Ok(log.write_all((serde_json::to_string(event)? + "\n").as_bytes())?)

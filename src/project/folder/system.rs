@@ -8,23 +8,19 @@ use anyhow::{Result, bail, ensure};
 use regex::Regex;
 use serde::Serialize;
 
+use super::marks::{DATABASES, MAKEFILES};
 use super::shim::Shims;
+use super::step::{BUILD_FOLDER, step};
 use super::tree::Tree;
 use super::{Folder, cargo, database};
 use crate::project::Need;
 use crate::project::toolset::is_compiler_name;
-use crate::toolchain::{CompileLine, Family, find_on_path, process, progress};
-
-/// Where the build's own files go, inside the copy.
-pub const BUILD_FOLDER: &str = "cyclediff-build";
-const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
-const OWN_FILES: [&str; 3] = ["Cargo.toml", "CMakeLists.txt", "meson.build"];
-const DATABASES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
+use crate::toolchain::{CompileLine, Family, find_on_path, progress};
 
 /// Most hold the one target to build, if not the default ones.
 #[derive(Serialize)]
 pub enum System {
-    Cargo(cargo::Wanted),
+    Cargo(cargo::CargoGoal),
     CMake(Option<String>),
     Meson(Option<String>),
     /// With its arguments.
@@ -35,16 +31,6 @@ pub enum System {
 }
 
 impl System {
-    /// Whether a folder has a build file that a person wrote. CMake writes makefiles too.
-    pub fn has_own(folder: &Path) -> bool {
-        let has = |name: &&str| folder.join(name).is_file();
-        OWN_FILES.iter().any(has) || MAKEFILES.iter().any(has) && !has(&"CMakeCache.txt")
-    }
-
-    pub fn has_any(folder: &Path) -> bool {
-        System::has_own(folder) || DATABASES.iter().any(|name| folder.join(name).is_file())
-    }
-
     pub fn of(folder: &Folder, tree: &Tree, need: Need, target: Option<&str>) -> Result<System> {
         if let Some(command) = &folder.command {
             return Ok(System::Command(command.clone()));
@@ -54,7 +40,7 @@ impl System {
             folder.line.as_ref().map(CompileLine::family).transpose()?.map(|family| family == Family::Rustc);
         let has_cargo = tree.read("Cargo.toml").is_some();
         if has_cargo && is_rust != Some(false) {
-            return Ok(System::Cargo(cargo::Wanted::new(folder.program.clone(), need)));
+            return Ok(System::Cargo(cargo::CargoGoal::new(folder.program.clone(), need)));
         }
         ensure!(is_rust != Some(true), "{shown} has no Cargo.toml; name the package's folder, or a .rs file");
         let makefile = MAKEFILES
@@ -153,27 +139,6 @@ impl System {
             }
         })
     }
-}
-
-/// Runs one command of a build.
-pub fn step(command: &mut Command, shims: &Shims) -> Result<String> {
-    let before = shims.count();
-    let finished = process::run(command, None)?;
-    if finished.succeeded() {
-        return Ok(finished.stdout.text()? + &finished.stderr.text()?);
-    }
-    // `make` and Cargo pass a compiler's message on to standard error, and Ninja to standard output.
-    let said = finished.stderr.excerpt()?;
-    let said = if said.to_lowercase().contains("error") { said } else { finished.stdout.excerpt()? + &said };
-    let culprit =
-        shims.last_failure(before).map(|failed| format!("\nThe last compiler command to fail: {failed}"));
-    bail!(
-        "`{}` {}\n{}{}",
-        process::quoted(command),
-        finished.ending,
-        said.trim_end(),
-        culprit.unwrap_or_default()
-    )
 }
 
 /// Arguments for `make` that replace compilers for which no shim stands in, such as one named by its path.

@@ -10,10 +10,9 @@ use anyhow::{Context, Result};
 use walkdir::{DirEntry, WalkDir};
 
 use super::stamps::Stamps;
-use super::system::System;
-use super::{cargo, git, symlink};
+use super::{cargo, git, marks};
 use crate::binary;
-use crate::project::in_place::long_ago;
+use crate::project::files::{long_ago, symlink};
 
 /// Folders that no build needs, by their names and by a file that they hold.
 const SKIPPED: [&str; 5] = [".git", ".hg", ".svn", ".jj", "CMakeFiles"];
@@ -55,7 +54,7 @@ impl Tree {
             let is_skipped = SKIPPED.iter().chain(&MARKS_OF_A_BUILD).any(|name| entry.file_name() == *name);
             let is_cache = || crate::toolchain::cache_folder().is_some_and(|cache| cache == path);
             self.folder.starts_with(path)
-                || !(is_skipped || is_build() && !System::has_own(path) || is_cache())
+                || !(is_skipped || is_build() && !marks::has_own(path) || is_cache())
         };
         let roots = self.roots.iter().skip(usize::from(self.commit.is_some()));
         roots.flat_map(move |root| WalkDir::new(root).into_iter().filter_entry(is_wanted)).flatten()
@@ -113,7 +112,6 @@ fn outermost(folder: &Path) -> PathBuf {
     let is_personal = |above: &Path| {
         std::env::home_dir().is_some_and(|home| home.starts_with(above)) || above == std::env::temp_dir()
     };
-    let above =
-        folder.ancestors().skip(1).take(2).find(|above| System::has_own(above) && !is_personal(above));
+    let above = folder.ancestors().skip(1).take(2).find(|above| marks::has_own(above) && !is_personal(above));
     above.map_or_else(|| folder.into(), outermost)
 }

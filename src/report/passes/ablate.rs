@@ -1,7 +1,7 @@
 //! The report of `passes ablate`.
 
 use crate::compare::Verdict;
-use crate::passes::ablate::{Ablation, Effect, Function, LoopChange, Timed, Variant};
+use crate::passes::ablate::{Ablation, Effect, FunctionEffect, LoopChange, Variant, VariantTime};
 use crate::report::document::{Cell, Column, Document, Extent, Table};
 use crate::report::format::{counted, number, outcome, shortened};
 
@@ -93,13 +93,13 @@ fn whole_run(variant: &Variant) -> Vec<String> {
     counted.into_iter().chain(variant.timed.as_ref().map(timed)).collect()
 }
 
-fn timed(timed: &Timed) -> String {
+fn timed(timed: &VariantTime) -> String {
     let interval = timed.interval.map(|[low, high]| format!("{low:.2} to {high:.2}, ")).unwrap_or_default();
     format!("{:.2}× timed ({interval}{})", timed.ratio, timed.verdict.word())
 }
 
 fn details(document: &mut Document, ablation: &Ablation, variant: &Variant, top: usize) {
-    let is_notable = |function: &&Function| {
+    let is_notable = |function: &&FunctionEffect| {
         function.verdict != Verdict::Same
             || function.loops.iter().any(|found| found.verdict != Verdict::Same)
             || function.timed.as_ref().is_some_and(|timed| timed.verdict.is_change())
@@ -124,7 +124,7 @@ fn details(document: &mut Document, ablation: &Ablation, variant: &Variant, top:
     }
 }
 
-fn function_line(function: &Function) -> String {
+fn function_line(function: &FunctionEffect) -> String {
     let estimate = match (function.ratio, function.why_unknown) {
         (Some(ratio), _) => format!("{ratio:.2}× by its {}", function.basis.word()),
         (None, why) => why.unwrap_or("unknown").into(),

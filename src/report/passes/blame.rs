@@ -1,7 +1,7 @@
 //! The report of `passes blame`.
 
 use crate::passes::blame::{
-    Blame, Change, Crossing, Culprit, Finding, Measure, Remedy, Stage, Target, Timed,
+    Blame, Crossing, Culprit, FlagChange, Hotspot, Measure, Proof, Remedy, Scope, Stage, TrialTime,
 };
 use crate::passes::diff;
 use crate::report::document::{Cell, Column, Document, Extent, Item, Table};
@@ -22,17 +22,21 @@ pub fn blame(blame: &Blame, extent: Extent) -> Document {
 }
 
 fn situation(document: &mut Document, blame: &Blame) {
-    if let Some(Target { file, line, function, old, new, verdict, causes, .. }) = &blame.target {
+    if let Some(Hotspot { scope, file, line, function, old, new, verdict, causes, .. }) = &blame.hotspot {
         let (old, new, cpu) =
             (eii(old.as_ref()), eii(new.as_ref()), blame.cpu.as_deref().unwrap_or("the default CPU"));
-        document.headline(format!("Loop: {file}:{line} in {function}"));
-        document.lines(1, [format!("EII {old} → {new}, estimated for {cpu}: {}", outcome(*verdict))]);
+        if *scope == Scope::Function {
+            document.headline(format!("Function: {function}, at {file}:{line}"));
+        } else {
+            document.headline(format!("Loop: {file}:{line} in {function}"));
+            document.lines(1, [format!("EII {old} → {new}, estimated for {cpu}: {}", outcome(*verdict))]);
+        }
         document.lines(1, causes.iter().map(ToString::to_string));
     }
     document.lines(0, blame.measure.as_ref().map(|measure| {
         match measure {
             Measure::Cost { ratio } => {
-                format!("The static model judged each trial. It makes the new loop {ratio:.2}× as costly.")
+                format!("The static model judged each trial. It makes the new code {ratio:.2}× as costly.")
             }
             Measure::Time { ratio, .. } => {
                 format!("Each trial was timed. The new build takes {ratio:.2}× as long.")
@@ -43,7 +47,7 @@ fn situation(document: &mut Document, blame: &Blame) {
                     .into()
             }
             Measure::Code => {
-                "The static model cannot show this loop to be slower, so what follows is what changed its \
+                "The static model cannot show this code to be slower, so what follows is what changed its \
                           code.\nTo learn whether that slows it, give --bench."
                     .into()
             }
@@ -77,7 +81,7 @@ fn remedy(Remedy { add, remove, timed }: &Remedy, measure: Option<&Measure>) -> 
     format!("Remedy: {}, {effect}.", parts.join(" and "))
 }
 
-fn time(Timed { part, ratio, interval, program_ratio, over_layouts }: &Timed) -> String {
+fn time(TrialTime { part, ratio, interval, program_ratio, over_layouts }: &TrialTime) -> String {
     let interval = interval.map(|[low, high]| format!(" ({low:.2} to {high:.2})")).unwrap_or_default();
     let (subject, whole) = match (&part.function, part.line) {
         (None, _) => ("program", String::new()),
@@ -97,7 +101,7 @@ fn regained(measure: Option<&Measure>) -> &'static str {
     }
 }
 
-fn change(change: &Change) -> String {
+fn change(change: &FlagChange) -> String {
     let what = match (&change.old, &change.new) {
         (Some(old), Some(new)) if old == new => format!("{new}, at another place in the line"),
         (Some(old), Some(new)) => format!("{new}, in place of {old}"),
@@ -112,16 +116,16 @@ fn culprit(culprit: &Culprit, remedy: Option<&Remedy>, measure: Option<&Measure>
     let name = &culprit.name;
     let what = regained(measure);
     let mut lines = vec![match culprit.finding {
-        Finding::Removal => format!("Pass: {name}. Without it, {what} comes back."),
-        Finding::Missing => {
-            let effect = culprit.timed.as_ref().map_or("the loop is like the new one".into(), time);
+        Proof::Removal => format!("Pass: {name}. Without it, {what} comes back."),
+        Proof::Missing => {
+            let effect = culprit.timed.as_ref().map_or("its code is like the new side's".into(), time);
             let switch = culprit.switch.as_deref().unwrap_or_default();
             return vec![
                 format!("Pass: {name}, whose work the new build lacks."),
                 format!("  With {switch} on the old side, {effect}."),
             ];
         }
-        Finding::Parting => {
+        Proof::Parting => {
             format!("Pass: {name}. No removal brings {what} back; the two histories part after this pass.")
         }
     }];
@@ -162,7 +166,7 @@ fn listings(blame: &Blame, most_lines: usize) -> Vec<(String, String)> {
     let mut exhibits = Vec::new();
     let culprit = blame.answer.culprit.as_ref().filter(|culprit| culprit.runs > 0);
     if let Some(Culprit { name, run, runs, before, after, old_side_after, finding, .. }) = culprit {
-        let side = if *finding == Finding::Missing { "old" } else { "new" };
+        let side = if *finding == Proof::Missing { "old" } else { "new" };
         let pass = if *runs > 1 { format!("{name} (run {run} of {runs})") } else { name.clone() };
         if after == before {
             exhibits.push((
@@ -182,7 +186,7 @@ fn listings(blame: &Blame, most_lines: usize) -> Vec<(String, String)> {
         );
     }
     for (name, side) in
-        [("old", &blame.old), ("new", &blame.new)].into_iter().filter(|_| blame.target.is_some())
+        [("old", &blame.old), ("new", &blame.new)].into_iter().filter(|_| blame.hotspot.is_some())
     {
         let remarks = if side.remarks.is_empty() { "(none)".into() } else { side.remarks.join("\n") };
         exhibits.push((format!("The {name} compiler's remarks on the loop"), remarks));

@@ -1,7 +1,6 @@
 //! The files of a compiler bug report.
 
-use crate::loops::Loop;
-use crate::passes::blame::{Blame, Side};
+use crate::passes::blame::{Blame, Compilation, Hotspot};
 use crate::report::document::{Document, Extent};
 use crate::report::render::markdown;
 
@@ -29,13 +28,13 @@ const SUMMARY_TITLE: &str = "# A loop regression, found with cyclediff";
 /// Each file's name and text.
 pub fn bundle(blame: &Blame) -> Vec<(String, String)> {
     let mut files = vec![("commands.txt".to_string(), commands(blame))];
-    let loops = blame.target.as_ref().map_or([None; 2], |target| [target.old.as_ref(), target.new.as_ref()]);
     let mut summary = super::blame::blame(blame, Extent::All);
     summary.titled("Commands and versions").code(commands(blame));
-    for ((name, side), found) in [("old", &blame.old), ("new", &blame.new)].into_iter().zip(loops) {
+    for (at, (name, side)) in [("old", &blame.old), ("new", &blame.new)].into_iter().enumerate() {
+        let body = body(blame.hotspot.as_ref(), at);
         files.extend(side.files.iter().map(|(ending, text)| (format!("{name}{ending}"), text.clone())));
-        files.push((format!("{name}-loop.s"), body(found)));
-        summary.titled(format!("The {name} loop")).code(body(found));
+        files.push((format!("{name}-loop.s"), body.clone()));
+        summary.titled(format!("The {name} loop")).code(body);
     }
     if let Some(culprit) = &blame.answer.culprit {
         files.extend([
@@ -74,13 +73,13 @@ pub fn is_bundle_summary(text: &str) -> bool {
 }
 
 fn commands(blame: &Blame) -> String {
-    let side = |name, side: &Side| format!("# {name}: {}\n{}\n", side.version, side.unit_command);
+    let side = |name, side: &Compilation| format!("# {name}: {}\n{}\n", side.version, side.unit_command);
     side("old", &blame.old) + &side("new", &blame.new)
 }
 
-fn body(found: Option<&Loop>) -> String {
-    match found {
-        Some(found) => found.body.iter().map(|line| format!("{}\n", line.text)).collect(),
-        None => "# This build has no such loop.\n".into(),
+fn body(hotspot: Option<&Hotspot>, side: usize) -> String {
+    match hotspot.map(|hotspot| &hotspot.listings[side][..]) {
+        None | Some([]) => "# This build has no such loop.\n".into(),
+        Some(lines) => lines.iter().map(|line| format!("{line}\n")).collect(),
     }
 }

@@ -1,6 +1,6 @@
 //! The report of `passes trace`.
 
-use crate::passes::trace::{History, NO_SHAPE, Pass, Routine, Trace};
+use crate::passes::trace::{History, NO_SHAPE, Pass, SampledRoutine, Trace};
 use crate::report::document::{Cell, Column, Document, Extent, Table};
 
 const FUNCTIONS_SHOWN: usize = 3;
@@ -91,8 +91,8 @@ fn rewrites(document: &mut Document, pass: &Pass, top: usize) {
     document.code(lines.join("\n"));
 }
 
-fn profile(document: &mut Document, routines: &[Routine]) {
-    let row = |routine: &Routine| {
+fn profile(document: &mut Document, routines: &[SampledRoutine]) {
+    let row = |routine: &SampledRoutine| {
         vec![
             Cell::figure(time(routine.seconds), routine.seconds),
             Cell::share(routine.share),

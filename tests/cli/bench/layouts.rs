@@ -56,6 +56,25 @@ fn lld_moves_the_code_too() {
 }
 
 #[test]
+fn the_hot_functions_of_one_source_change_places() {
+    let source = r#"#include <stdio.h>
+        #define HOT(name) __attribute__((noinline)) void name(int n) { for (volatile int i = 0; i < n; i++); }
+        HOT(first) HOT(second)
+        int main(void) {
+            first(20000000), second(20000000);
+            fprintf(fopen("orders", "a"), "%d\n", (long)first < (long)second);
+        }"#;
+    let lld = have(&["clang-19", "ld.lld-19"]).then_some("clang-19 -O2 -fuse-ld=lld");
+    for line in ["cc -O2 -fno-ipa-icf", "cc -O2 -fno-ipa-icf -flto"].into_iter().chain(lld) {
+        let folder = folder(&[("two.c", source)]);
+        let arguments = ["--old", line, "--new", line, "two.c", "--budget", "600", "--threshold", "100000%"];
+        let Some(report) = sampled_report(folder.path(), &arguments) else { return };
+        let orders: BTreeSet<_> = lines(&folder.path().join("orders")).into_iter().collect();
+        assert_eq!(orders.len(), 2, "{line}: {}", report["notes"]);
+    }
+}
+
+#[test]
 fn rust_is_compiled_once_and_linked_in_layouts() {
     let source = r#"use std::io::Write;
         fn main() {

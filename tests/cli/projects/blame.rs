@@ -32,8 +32,10 @@ fn a_pass_of_rustc_is_found_in_a_dependency_with_and_without_link_time_optimizat
     let folder = super::cargo::workspace();
     for flags in ["-O", "-O -Clto"] {
         let sides = format!("--old 'rustc {flags}' --new 'rustc {flags} -Cno-vectorize-loops'");
-        let blamed =
-            report(&folder, &format!("passes blame {sides} app --program my-tool --function sums::*"));
+        let blamed = report(
+            &folder,
+            &format!("passes blame {sides} app --cpu skylake --program my-tool --function sums::*"),
+        );
         assert_eq!(
             [&blamed["pass"], &blamed["culprit"]["finding"]],
             ["loop-vectorize", "missing"],

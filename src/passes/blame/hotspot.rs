@@ -1,17 +1,28 @@
-//! The loop to blame, and how to find it again in each trial.
+//! The loop or function to blame, and how to find it again in each trial.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
 
+use super::trial::Trial;
 use crate::bench::LINE_BYTES;
 use crate::compare::{Cause, Comparison, Filter, Location, Row, Verdict};
-use crate::loops::{Build, Loop, Role};
+use crate::loops::{Build, Function, Loop, Role, source};
+use crate::passes::switchboard::Focus;
 use crate::project::Project;
 
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    Loop,
+    /// All of a function's code. Its `old` and `new` loops are `None`.
+    Function,
+}
+
 #[derive(Clone, Serialize)]
-pub struct Target {
+pub struct Hotspot {
+    pub scope: Scope,
     pub file: String,
     pub line: u32,
     pub function: String,
@@ -27,6 +38,12 @@ pub struct Target {
     pub functions: Vec<String>,
     #[serde(skip)]
     pub ratio: Option<f64>,
+    /// The last source line of its body.
+    #[serde(skip)]
+    pub last_line: u32,
+    /// Its instructions on each side.
+    #[serde(skip)]
+    pub listings: [Vec<String>; 2],
     /// The old loop's position in its build.
     #[serde(skip)]
     old_index: Option<usize>,
@@ -35,7 +52,7 @@ pub struct Target {
 /// How often each mnemonic occurs.
 pub type Mnemonics = BTreeMap<String, u32>;
 
-impl Target {
+impl Hotspot {
     /// The loop at `location`, or else the worst: in `function` if it has one that changed.
     pub fn choose(
         comparison: &Comparison,
@@ -54,11 +71,11 @@ impl Target {
             return Ok(rows
                 .into_iter()
                 .find(|row| is_changed(row))
-                .and_then(|row| Target::new(row, comparison)));
+                .and_then(|row| Hotspot::new(row, comparison)));
         };
         let is_there = |row: &&&Row| row.old.iter().chain(&row.new).any(|side| location.matches(side));
         if let Some(row) = rows.iter().find(is_there) {
-            return Ok(Target::new(row, comparison));
+            return Ok(Hotspot::new(row, comparison));
         }
         let in_file = rows.iter().map(|row| row.subject()).filter(|found| location.is_file_of(found));
         let mut lines: Vec<_> = in_file.filter_map(|found| found.line).collect();
@@ -89,7 +106,11 @@ impl Target {
         });
         let functions =
             nests.flat_map(|found| found.inlined.iter().map(|call| &call.callee).chain([&found.function]));
-        Some(Target {
+        Some(Hotspot {
+            scope: Scope::Loop,
+            last_line: last_line(row)?,
+            listings: [&row.old, &row.new]
+                .map(|side| side.iter().flat_map(|side| &side.body).map(|line| line.text.clone()).collect()),
             functions: BTreeSet::from_iter(functions.cloned()).into_iter().collect(),
             file: subject.file.clone()?,
             line: subject.line?,
@@ -102,6 +123,39 @@ impl Target {
             ratio: row.ratio(),
             old_index: row.old.as_ref().map(|old| old.index),
         })
+    }
+
+    /// All of the function `name`, if the new side compiled it from a known source.
+    pub fn of_function(comparison: &Comparison, sides: &[Trial; 2], name: &str) -> Option<Self> {
+        let function = named(comparison.new, name).filter(|function| !function.precompiled)?;
+        let change = comparison.functions.iter().find(|change| change.function == name);
+        let code = sides.each_ref().map(|side| side.machine_code(name));
+        Some(Hotspot {
+            scope: Scope::Function,
+            file: function.file.clone()?,
+            line: function.line?,
+            function: name.into(),
+            verdict: change.map_or(Verdict::Unknown, |change| change.verdict),
+            causes: change.map(|change| change.causes.clone()).unwrap_or_default(),
+            old: None,
+            new: None,
+            other_copies: Vec::new(),
+            functions: Vec::new(),
+            ratio: change.and_then(|change| change.ratio),
+            last_line: code[1].last_line,
+            listings: code.map(|code| code.instructions.clone()),
+            old_index: None,
+        })
+    }
+
+    pub fn focus(&self) -> Focus {
+        let others = self.functions.iter().filter(|name| **name != self.function);
+        Focus {
+            functions: [&self.function].into_iter().chain(others).cloned().collect(),
+            file: source::file_name(&self.file).into(),
+            lines: self.line..=self.last_line,
+            is_loop: self.scope == Scope::Loop,
+        }
     }
 
     pub fn sides(&self) -> impl Iterator<Item = &Loop> {
@@ -117,12 +171,21 @@ impl Target {
 
     /// Whether a trial differs from the old build for the reason that the new one chiefly does.
     pub fn has_chief_cause_in(&self, comparison: &Comparison) -> bool {
-        let mut causes = self.row_in(comparison).into_iter().flat_map(|row| &row.causes);
+        let of_function = comparison
+            .functions
+            .iter()
+            .filter(|change| self.scope == Scope::Function && change.function == self.function);
+        let of_loop = self.row_in(comparison).into_iter().flat_map(|row| &row.causes);
+        let mut causes = of_loop.chain(of_function.flat_map(|change| &change.causes));
         self.causes.first().is_none_or(|chief| causes.any(|cause| cause.kind() == chief.kind()))
     }
 
     /// Its cost in a trial over that in the old build, where the model can tell.
     pub fn ratio_in(&self, comparison: &Comparison) -> Option<f64> {
+        if self.scope == Scope::Function {
+            let cycles = |build| Some(named(build, &self.function)?.body.cycles.1);
+            return Some(cycles(comparison.new)? / cycles(comparison.old)?).filter(|ratio| ratio.is_normal());
+        }
         let row = self.row_in(comparison)?;
         match row.verdict {
             Verdict::Degraded | Verdict::Improved => row.ratio(),
@@ -155,14 +218,18 @@ impl Target {
         })
     }
 
-    /// The instructions of its main loops in a build. Empty if it has none there.
-    pub fn mnemonics(&self, build: &Build) -> Mnemonics {
-        let mut mnemonics = Mnemonics::new();
-        let lines = self.main_loops(build).flat_map(|found| &found.body);
-        for mnemonic in lines.filter_map(|line| line.text.split_whitespace().next()) {
-            *mnemonics.entry(mnemonic.into()).or_default() += 1;
+    /// Its instructions in a trial: for a loop, those of the main versions. Empty if it has none there.
+    pub fn mnemonics(&self, trial: &Trial) -> Mnemonics {
+        let mnemonic = |text: &String| text.split_whitespace().next().map(String::from);
+        match self.scope {
+            Scope::Loop => {
+                let lines = self.main_loops(&trial.build).flat_map(|found| &found.body);
+                count(lines.filter_map(|line| mnemonic(&line.text)))
+            }
+            Scope::Function => {
+                count(trial.machine_code(&self.function).instructions.iter().filter_map(mnemonic))
+            }
         }
-        mnemonics
     }
 
     pub fn cache_lines(&self, build: &Build) -> u64 {
@@ -175,19 +242,25 @@ impl Target {
         let file = own.and_then(Loop::source_path).unwrap_or_else(|| self.file.clone());
         project.homes(own.map_or(&self.function, |own| &own.function), file.as_ref())
     }
+}
 
-    /// The last source line of its body.
-    pub fn last_line(&self) -> u32 {
-        /// Code from further off was inlined, or is shared with what follows the loop.
-        const LONGEST: i32 = 200;
-        let codes = self.sides().filter_map(|side| side.traits.code.as_ref());
-        let distances = codes.flat_map(|code| code.lines_on_path.iter().chain(&code.lines_off_path));
-        self.line
-            + distances
-                .filter(|distance| (0..LONGEST).contains(*distance))
-                .max()
-                .map_or(0, |far| far.unsigned_abs())
-    }
+fn named<'b>(build: &'b Build, name: &str) -> Option<&'b Function> {
+    build.functions.iter().find(|function| function.name == name)
+}
+
+fn last_line(row: &Row) -> Option<u32> {
+    /// Code from further off was inlined, or is shared with what follows the loop.
+    const LONGEST: i32 = 200;
+    let codes = row.old.iter().chain(&row.new).filter_map(|side| side.code());
+    let distances = codes.flat_map(|code| code.lines_on_path.iter().chain(&code.lines_off_path));
+    let furthest = distances.filter(|distance| (0..LONGEST).contains(*distance)).max();
+    Some(row.subject().line? + furthest.map_or(0, |far| far.unsigned_abs()))
+}
+
+pub fn count(names: impl IntoIterator<Item = impl AsRef<str>>) -> Mnemonics {
+    let mut counts = Mnemonics::new();
+    names.into_iter().for_each(|name| *counts.entry(name.as_ref().into()).or_default() += 1);
+    counts
 }
 
 /// The instructions that one has and the other lacks, both ways.

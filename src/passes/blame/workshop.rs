@@ -1,48 +1,20 @@
 //! Builds variants of the two sides, by compiling only the loop's own units again.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::Request;
-use super::target::Target;
-use crate::loops::Build;
+use super::excerpt::Excerpt;
+use super::hotspot::Hotspot;
+use super::machine_code;
+use super::request::Request;
+use super::trial::Trial;
 use crate::native;
-use crate::passes::digest::digest;
 use crate::passes::{Module, module};
 use crate::project::Project;
 use crate::toolchain::CompileLine;
-
-/// One build, read.
-pub struct Trial {
-    pub build: Build,
-    pub project: Arc<Project>,
-}
-
-impl Trial {
-    /// `functions` are those to read, if not all.
-    pub fn read(
-        project: Arc<Project>,
-        options: &native::Options,
-        functions: Option<&BTreeSet<String>>,
-    ) -> Result<Self> {
-        let build = native::read_chosen(&project.code, options, &|_, function| {
-            functions.is_none_or(|names| names.contains(&function.name))
-        })?;
-        Ok(Trial { build, project })
-    }
-
-    pub fn program(&self) -> Result<Arc<Project>> {
-        Ok(Arc::new((*self.project).clone().finished()?))
-    }
-
-    /// Equal for equal code and data.
-    pub fn digest(&self) -> u64 {
-        digest(&self.project.code).unwrap_or_else(|_| rand::random())
-    }
-}
 
 pub struct Workshop<'a> {
     request: &'a Request<'a>,
@@ -59,7 +31,7 @@ impl<'a> Workshop<'a> {
     /// `is_local` if the loop's own instructions are what differs.
     pub fn new(
         request: &'a Request,
-        target: &Target,
+        hotspot: &Hotspot,
         sides: &[Trial; 2],
         options: native::Options,
         is_local: bool,
@@ -69,16 +41,16 @@ impl<'a> Workshop<'a> {
             let project = &request.projects[side];
             match project.is_list() && (links || request.timing.is_some()) {
                 true => (0..project.units.len()).collect(),
-                false => target.homes(project, side),
+                false => hotspot.homes(project, side),
             }
         });
         let loops = sides.iter().flat_map(|side| &side.build.loops);
-        let near = loops.filter(|found| target.sides().any(|own| own.file == found.file));
+        let near = loops.filter(|found| hotspot.sides().any(|own| own.file == found.file));
         Workshop {
             request,
             homes,
             options,
-            functions: near.map(|found| found.function.clone()).collect(),
+            functions: near.map(|found| &found.function).chain([&hotspot.function]).cloned().collect(),
             links,
         }
     }
@@ -109,6 +81,23 @@ impl<'a> Workshop<'a> {
         let base = self.base(line);
         let objects = module::recipe(back_end, modules).compile()?;
         self.read(self.request.projects[base].with_code_of(self.alike(base), objects))
+    }
+
+    /// The unit that makes the hotspot under `line`, cut down to it.
+    pub fn excerpt(&self, line: &CompileLine, hotspot: &Hotspot) -> Result<Excerpt> {
+        let project = self.project(line);
+        let (unit, sources) = unit(project, &hotspot.homes(project, self.base(line))[..1], line)?;
+        let code =
+            machine_code::of(&project.code, &hotspot.function).context("the build lacks the function")?;
+        Excerpt::new(&unit, &std::path::absolute(&sources[0])?, &code.symbol)
+    }
+
+    /// The trial lasts only as long as `folder`.
+    pub fn with_excerpt(&self, excerpt: &Excerpt, flags: &[String], folder: &Path) -> Result<Trial> {
+        let mut project = (*self.request.projects[1]).clone();
+        project.code = vec![folder.join("excerpt.o")];
+        excerpt.compile(flags, &project.code[0])?;
+        Trial::read(Arc::new(project), &self.options, Some(&self.functions))
     }
 
     fn read(&self, project: Project) -> Result<Trial> {
