@@ -5,38 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use serde::Serialize;
 
+use super::functions::{Counted, Untimed};
 use super::samples::Both;
 use super::symbols::{STUBS, unnamed};
-use super::{Outcome, SIDES, Subject};
+use super::{Contender, Outcome, SIDES};
 use crate::count;
 use crate::profile::{Function, Run};
 use crate::toolchain::Workload;
 
-/// What a function did in one run, exactly.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Counted {
-    pub calls: u64,
-    pub instructions: u64,
-    /// The function's sampled time over its counted calls.
-    pub seconds_per_call: Option<f64>,
-}
-
-/// A function that ran, but too briefly to be timed.
-#[derive(Clone, Debug, Serialize)]
-pub struct Untimed {
-    pub name: String,
-    pub counted: Both<Counted>,
-}
-
 /// Counts each side as built, and adds the counts to the outcome's functions.
-pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2], workload: &Workload) -> Result<()> {
+pub fn add(outcome: &mut Outcome, contenders: &[Contender; 2], workload: &Workload) -> Result<()> {
     let mut counts = BTreeMap::<String, [Counted; 2]>::new();
     let mut own = BTreeSet::new();
-    for (side, subject) in subjects.iter().enumerate() {
-        let (run, finished) = count::in_child(workload, &subject.program)?;
-        ensure!(finished.succeeded(), "the counted run of {} {}", subject.name, finished.ending);
+    for (side, contender) in contenders.iter().enumerate() {
+        let (run, finished) = count::in_child(workload, &contender.program)?;
+        ensure!(finished.succeeded(), "the counted run of {} {}", contender.name, finished.ending);
         outcome.notes.extend(run.gaps().iter().map(|gap| format!("On the {} side, {gap}.", SIDES[side])));
         for function in &run.functions {
             let is_program = run.processes[0].program == Some(function.object);

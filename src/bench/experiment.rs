@@ -15,13 +15,12 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
+use super::evidence::Evidence;
 use super::layout::{Layout, QUARTERS};
-use super::samples::{Both, Conditions, Design, Pair, Run};
-use super::verdict::{Evidence, Standard, Verdict};
+use super::samples::{Both, Conditions, Design, TimedPair, TimedRun};
+use super::statistics::RISK;
+use super::verdict::{Standard, Verdict};
 use super::{Options, functions};
-
-/// The chance that the interval we report misses the truth.
-pub const RISK: f64 = 0.01;
 
 /// The rounds after which we look at the data.
 const LOOKS: [usize; 16] = [2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300, 500, 1000, 2000];
@@ -41,10 +40,10 @@ pub trait Machine {
     /// Whether the programs can be linked in other layouts.
     fn relinks(&self) -> bool;
     /// Gets ready to link, with what the warm-up has shown.
-    fn prepare(&mut self, _warm_up: &Both<Run>) {}
+    fn prepare(&mut self, _warm_up: &Both<TimedRun>) {}
     /// Links both programs for the pairs that follow.
     fn link(&mut self, layout: Layout) -> Result<()>;
-    fn run(&mut self, conditions: &Conditions) -> Result<Both<Run>>;
+    fn run(&mut self, conditions: &Conditions) -> Result<Both<TimedRun>>;
     /// Seconds since the start.
     fn elapsed(&self) -> f64;
     fn interrupted(&self) -> bool;
@@ -52,16 +51,16 @@ pub trait Machine {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Stop {
+pub enum StopReason {
     /// The interval was tight enough.
     Settled,
     Budget,
     Interrupted,
 }
 
-pub struct Record {
-    pub pairs: Vec<Pair>,
-    pub stop: Stop,
+pub struct Timings {
+    pub pairs: Vec<TimedPair>,
+    pub stop: StopReason,
     pub standard: Standard,
     pub relinks: bool,
     pub seconds: f64,
@@ -69,7 +68,7 @@ pub struct Record {
     pub least_seconds: f64,
 }
 
-pub fn conduct(machine: &mut impl Machine, options: &Options) -> Result<Record> {
+pub fn conduct(machine: &mut impl Machine, options: &Options) -> Result<Timings> {
     let mut experiment = Experiment {
         machine,
         options,
@@ -81,14 +80,14 @@ pub fn conduct(machine: &mut impl Machine, options: &Options) -> Result<Record> 
         limit: options.budget,
     };
     let stop = match experiment.rounds() {
-        Err(_) if experiment.machine.interrupted() && !experiment.pairs.is_empty() => Stop::Interrupted,
+        Err(_) if experiment.machine.interrupted() && !experiment.pairs.is_empty() => StopReason::Interrupted,
         stop => stop?,
     };
     let relinks = experiment.machine.relinks();
     let layouts = if relinks { QUARTERS } else { 0 };
     let round_seconds = (PAIRS_AS_BUILT + layouts) as f64 * experiment.pair_seconds
         + 2.0 * layouts as f64 * experiment.link_seconds;
-    Ok(Record {
+    Ok(Timings {
         standard: experiment.standard(stop),
         stop,
         relinks,
@@ -102,7 +101,7 @@ struct Experiment<'a, M> {
     machine: &'a mut M,
     options: &'a Options,
     random: Xoshiro256PlusPlus,
-    pairs: Vec<Pair>,
+    pairs: Vec<TimedPair>,
     /// For each quarter and then for the programs as built, the order that would restore the balance.
     owed: [Option<bool>; QUARTERS + 1],
     /// How long the last pair and the last link took.
@@ -113,7 +112,7 @@ struct Experiment<'a, M> {
 }
 
 impl<M: Machine> Experiment<'_, M> {
-    fn rounds(&mut self) -> Result<Stop> {
+    fn rounds(&mut self) -> Result<StopReason> {
         self.time_pair(None)?;
         let warm_up = self.pairs[0].runs.clone();
         if self.pair_seconds < DEAR_WARM_UP * self.options.budget.as_secs_f64() {
@@ -129,14 +128,14 @@ impl<M: Machine> Experiment<'_, M> {
         for round in 1.. {
             for layout in self.plan(round, relinks) {
                 if !(self.visit(layout)? || self.begins_overtime() && self.visit(layout)?) {
-                    return Ok(Stop::Budget);
+                    return Ok(StopReason::Budget);
                 }
             }
             if LOOKS.contains(&round) && self.is_settled() {
                 break;
             }
         }
-        Ok(Stop::Settled)
+        Ok(StopReason::Settled)
     }
 
     /// One round: the programs as built, and a new layout in each quarter of a cache line.
@@ -182,7 +181,7 @@ impl<M: Machine> Experiment<'_, M> {
         let start = self.machine.elapsed();
         let runs = self.machine.run(&conditions)?;
         self.pair_seconds = self.machine.elapsed() - start;
-        self.pairs.push(Pair { conditions, runs });
+        self.pairs.push(TimedPair { conditions, runs });
         Ok(())
     }
 
@@ -192,21 +191,22 @@ impl<M: Machine> Experiment<'_, M> {
 
     fn begins_overtime(&mut self) -> bool {
         let limit = self.options.budget + self.options.overtime;
-        let evidence = || Evidence::new(&self.pairs, self.machine.relinks(), self.standard(Stop::Budget));
+        let evidence =
+            || Evidence::new(&self.pairs, self.machine.relinks(), self.standard(StopReason::Budget));
         let begins =
             self.limit < limit && evidence().is_none_or(|own| own.verdict() == Verdict::Inconclusive);
         self.limit = limit;
         begins
     }
 
-    fn standard(&self, stop: Stop) -> Standard {
+    fn standard(&self, stop: StopReason) -> Standard {
         let last_looks = if self.options.overtime.is_zero() { 1.0 } else { 2.0 };
-        let looks = if stop == Stop::Settled { LOOKS.len() as f64 } else { last_looks };
+        let looks = if stop == StopReason::Settled { LOOKS.len() as f64 } else { last_looks };
         Standard { threshold: self.options.threshold, risk: RISK / 2.0 / looks }
     }
 
     fn is_settled(&self) -> bool {
-        let standard = self.standard(Stop::Settled);
+        let standard = self.standard(StopReason::Settled);
         let evidence = Evidence::new(&self.pairs, self.machine.relinks(), standard);
         let design =
             Design::over_layouts(&self.pairs, standard).or_else(|| Design::as_built(&self.pairs, standard));

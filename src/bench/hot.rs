@@ -10,17 +10,17 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::contender::Contender;
 use super::layout::Layout;
-use super::samples::Run;
-use super::subject::Subject;
-use super::symbols::Symbols;
+use super::samples::TimedRun;
+use super::symbols::FunctionMap;
 use crate::toolchain::Scratch;
 
 /// A function with less of a run's time stays where it is.
 const LEAST_SHARE: f64 = 0.01;
 
 /// The functions in which a run spends its time.
-pub fn functions(run: &Run) -> impl Iterator<Item = String> {
+pub fn functions(run: &TimedRun) -> impl Iterator<Item = String> {
     let mut seconds = BTreeMap::<&str, f64>::new();
     for hit in run.hits.iter().filter(|hit| hit.site.place.is_some()) {
         *seconds.entry(&hit.site.function).or_default() += hit.seconds;
@@ -30,16 +30,16 @@ pub fn functions(run: &Run) -> impl Iterator<Item = String> {
 }
 
 /// The subject, with those of the functions `names` that it has set free to move. Compiling may take up to `limit`.
-pub fn movable(subject: &Subject, names: &BTreeSet<String>, limit: Duration) -> Result<Subject> {
-    let Some(project) = &subject.project else { return Ok(subject.clone()) };
+pub fn movable(contender: &Contender, names: &BTreeSet<String>, limit: Duration) -> Result<Contender> {
+    let Some(project) = &contender.project else { return Ok(contender.clone()) };
     let as_built = found(project.code.iter().map(AsRef::as_ref), names)?;
     let symbols: BTreeSet<_> =
         as_built.iter().map(|(name, symbol, _)| (name.clone(), symbol.clone())).collect();
     if symbols.len() < 2 {
-        return Ok(subject.clone());
+        return Ok(contender.clone());
     }
     let project = project.with_function_sections(symbols.iter().map(|(name, _)| &**name), limit)?;
-    let movable = Subject { project: Some(Arc::new(project)), movable: symbols, ..subject.clone() };
+    let movable = Contender { project: Some(Arc::new(project)), movable: symbols, ..contender.clone() };
     // Samples find their way back to the loops as built by their offsets in the function.
     let folder = Scratch::new()?;
     let linked = movable.link(Layout::default(), &folder.path().canonicalize()?)?;
@@ -58,7 +58,7 @@ fn found<'a>(
 ) -> Result<Vec<(String, String, u64)>> {
     let mut found = Vec::new();
     for file in files {
-        let wanted = Symbols::read(file)?.functions.into_iter().filter(|own| names.contains(&own.name));
+        let wanted = FunctionMap::read(file)?.functions.into_iter().filter(|own| names.contains(&own.name));
         found.extend(wanted.map(|own| (own.name, own.symbol, own.ranges[0].end - own.ranges[0].start)));
     }
     Ok(found)

@@ -4,39 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Serialize;
 
 use super::outlined::Outlined;
 use super::placement::{self, Suspect};
-use super::samples::{Design, Hit, Pair, Run, Site};
-use super::shares::{self, Change};
-use super::{Outcome, Subject};
-use crate::compare::{self, Row};
+use super::places::{LoopPlace, LoopTime};
+use super::samples::{Design, Hit, SampledSite, TimedPair, TimedRun};
+use super::shares::{self, TimeChange};
+use super::{Contender, Outcome};
+use crate::compare;
 use crate::loops::Loop;
 use crate::native;
 use crate::weigh::{Ledger, LoopMap};
 
-/// A source loop, as the new side has it if it does.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Source {
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub function: String,
-    /// `FILE:LINE`, or an address where there is no debug information.
-    pub label: String,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct LoopTime {
-    #[serde(flatten)]
-    pub source: Source,
-    /// Without the time of inner loops and calls that both sides have alike.
-    #[serde(flatten)]
-    pub change: Change,
-}
-
 /// Fills in the outcome's loops, and those of them whose placement explains a difference.
-pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
+pub fn add(outcome: &mut Outcome, contenders: &[Contender; 2]) -> Result<()> {
     let pairs = &outcome.samples;
     let Some(as_built) = Design::as_built(pairs, outcome.standard).filter(|_| !outcome.functions.is_empty())
     else {
@@ -47,7 +28,7 @@ pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
     let read = |files: &Vec<PathBuf>| {
         native::read_chosen(files, &native::Options::default(), &|_, function| hot.contains(&*function.name))
     };
-    let files = own_files(pairs, subjects)?;
+    let files = own_files(pairs, contenders)?;
     if files.iter().any(Vec::is_empty) {
         return Ok(());
     }
@@ -65,9 +46,9 @@ pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
 
     let source = |account| {
         let rows = timed.ledger.rows(account).iter().map(|&row| &comparison.rows[row]);
-        rows.min_by_key(|row| row.pair().is_none()).map(Source::of)
+        rows.min_by_key(|row| row.pair().is_none()).map(LoopPlace::of)
     };
-    let parts = |side: usize, run: &Run| -> Vec<(usize, f64)> {
+    let parts = |side: usize, run: &TimedRun| -> Vec<(usize, f64)> {
         outlined
             .charges(run)
             .filter_map(|(site, seconds)| Some((timed.row_of(side, site)?, seconds)))
@@ -77,7 +58,7 @@ pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
     outcome.loops = shares::compare(design, outcome.standard, parts).into_iter().filter_map(time).collect();
     agree_with_functions(&mut outcome.loops, &outcome.functions);
 
-    let suspect = |(account, change): (usize, Change)| {
+    let suspect = |(account, change): (usize, TimeChange)| {
         let [old, new] = [0, 1].map(|side| timed.hottest(account, &as_built, side));
         let moves = |side| Some(timed.hits(account, over_layouts.as_ref()?, side).any(|hit| hit.site.moved));
         let pinned = moves(0) == Some(false) && moves(1) == Some(false);
@@ -91,7 +72,7 @@ pub fn add(outcome: &mut Outcome, subjects: &[Subject; 2]) -> Result<()> {
 
 /// Loops and functions are tested as two families, so equal figures could get two verdicts. A loop that is
 /// all of its function's time takes the function's.
-fn agree_with_functions(loops: &mut [LoopTime], functions: &[super::Function]) {
+fn agree_with_functions(loops: &mut [LoopTime], functions: &[super::FunctionTime]) {
     let is_all = |part: shares::Time, whole: shares::Time| {
         (part.seconds - whole.seconds).abs() <= 0.02 * whole.seconds
     };
@@ -107,26 +88,15 @@ fn agree_with_functions(loops: &mut [LoopTime], functions: &[super::Function]) {
     loops.sort_by_key(|time| !time.change.verdict.is_change());
 }
 
-impl Source {
-    fn of(row: &Row) -> Source {
-        let subject = row.subject();
-        let label = match row.short_file().zip(subject.line) {
-            Some((file, line)) => format!("{file}:{line}"),
-            None => format!("{:#x}", subject.origin.position),
-        };
-        Source { file: subject.file.clone(), line: subject.line, function: subject.function.clone(), label }
-    }
-}
-
 /// The sampled files of each side, without the libraries that both share.
-fn own_files(pairs: &[Pair], subjects: &[Subject; 2]) -> Result<[Vec<PathBuf>; 2]> {
+fn own_files(pairs: &[TimedPair], contenders: &[Contender; 2]) -> Result<[Vec<PathBuf>; 2]> {
     let files = [0, 1].map(|side| {
         let hits = pairs.iter().flat_map(|pair| &pair.runs.each()[side].hits);
         hits.filter_map(|hit| Some(&*hit.site.place.as_ref()?.0)).collect::<BTreeSet<&Path>>()
     });
     let mut own = [Vec::new(), Vec::new()];
     for side in 0..2 {
-        let program = subjects[side].program.canonicalize()?;
+        let program = contenders[side].program.canonicalize()?;
         let is_own = |file: &&&Path| **file == program || !files[1 - side].contains(*file);
         own[side] = files[side].iter().filter(is_own).map(PathBuf::from).collect();
     }
@@ -145,18 +115,18 @@ struct Timed<'a> {
 }
 
 impl<'a> Timed<'a> {
-    fn machine_loop(&self, side: usize, site: &Site) -> Option<usize> {
+    fn machine_loop(&self, side: usize, site: &SampledSite) -> Option<usize> {
         let (file, address) = site.place.as_ref()?;
         self.maps[side].at(position(&self.files[side], file)?, *address)
     }
 
-    fn book(&mut self, side: usize, site: &Site, seconds: f64) {
+    fn book(&mut self, side: usize, site: &SampledSite, seconds: f64) {
         let machine_loop = self.machine_loop(side, site).map(|index| (self.maps[side].build, index));
         self.ledger.book_seconds(side, &site.function, machine_loop, seconds);
     }
 
     /// The account in whose row a sample's time stands.
-    fn row_of(&self, side: usize, site: &Site) -> Option<usize> {
+    fn row_of(&self, side: usize, site: &SampledSite) -> Option<usize> {
         self.ledger.shown_under(side, &site.function, self.machine_loop(side, site))
     }
 

@@ -4,15 +4,19 @@
 //! so it can be tested on invented ones.
 
 pub mod calls;
+mod contender;
+mod evidence;
 mod experiment;
 mod functions;
 mod hot;
 mod layout;
 pub mod loops;
+mod options;
 mod outcome;
 mod outlined;
 mod perf;
 mod placement;
+mod places;
 mod processor;
 mod runner;
 mod samples;
@@ -20,7 +24,6 @@ mod shares;
 #[cfg(test)]
 mod simulations;
 mod statistics;
-mod subject;
 mod symbols;
 mod verdict;
 
@@ -32,75 +35,39 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-pub use experiment::Stop;
-pub use functions::Function;
+pub use contender::Contender;
+pub use experiment::StopReason;
+pub use functions::{Counted, FunctionTime};
 pub use layout::{LINE_BYTES, QUARTERS};
-pub use outcome::{Outcome, OverLayouts, Ratio};
-pub use placement::Moved;
-pub use samples::{Both, Counters, Pair};
-pub use shares::{Change, Time};
-pub use subject::Subject;
+pub use options::Options;
+pub use outcome::{Outcome, OverLayouts, ProgramTime};
+pub use places::{LoopTime, Moved};
+pub use runner::Progress;
+pub use samples::{Both, Counters, SIDES, TimedPair};
+pub use shares::{Time, TimeChange};
 pub use verdict::Verdict;
 
 use crate::toolchain::Workload;
 use crate::toolchain::process::{self, Finished};
-
-pub const SIDES: [&str; 2] = ["old", "new"];
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The largest change that still counts as none: 0.02 for 2%.
-    pub threshold: f64,
-    /// Covers the warm-up, the runs and the links in other layouts.
-    pub budget: Duration,
-    /// More time, for when the budget gives no verdict.
-    pub overtime: Duration,
-    pub seed: u64,
-    pub sampling: bool,
-    /// Whether to link programs in many layouts, where both can be.
-    pub layouts: bool,
-    /// Whether layouts reorder the hot functions too. Each side must be as its own line built it.
-    pub function_order: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        let seed = rand::random::<u32>().into();
-        Options {
-            threshold: 0.02,
-            budget: Duration::from_secs(30),
-            overtime: Duration::ZERO,
-            seed,
-            sampling: true,
-            layouts: true,
-            function_order: false,
-        }
-    }
-}
-
-pub struct Progress {
-    pub seconds: f64,
-    pub pairs: usize,
-}
 
 /// Times the old program against the new. A run that fails, or whose output differs, is an error.
 ///
 /// A caller that holds an `interrupt::Deferral` gets the results so far on Ctrl-C. No other child process
 /// may run meanwhile.
 pub fn compare(
-    subjects: &[Subject; 2],
+    contenders: &[Contender; 2],
     workload: &Workload,
     options: &Options,
     progress: &dyn Fn(Progress),
 ) -> Result<Outcome> {
-    let mut runner = runner::Runner::new(subjects, workload, options, progress)?;
+    let mut runner = runner::Runner::new(contenders, workload, options, progress)?;
     let record = experiment::conduct(&mut runner, options)?;
-    let mut outcome = Outcome::new(record, subjects.each_ref().map(|subject| &*subject.name), options)?;
+    let mut outcome = Outcome::new(record, contenders.each_ref().map(|contender| &*contender.name), options)?;
     outcome.notes.extend(runner.refusal.map(|refusal| format!("No times by function: {refusal}.")));
     outcome
         .notes
         .extend(runner.fixed_order.map(|why| format!("The layouts keep the order of functions: {why}.")));
-    let [old, new] = subjects;
+    let [old, new] = contenders;
     if old.is_in_place() && std::fs::read(&old.program)? == std::fs::read(&new.program)? {
         let note = "The two builds made the same bytes. If they should differ, have each compile afresh: \
                     make does not notice new flags.";

@@ -4,15 +4,14 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::Options;
-use super::calls::Untimed;
-use super::experiment::{RISK, Record, Stop};
-use super::functions::{self, Function};
-use super::loops::LoopTime;
-use super::placement::Moved;
-use super::samples::{Both, Counters, Design, Pair};
+use super::evidence::{Evidence, FEWEST_FOR_SAME};
+use super::experiment::{StopReason, Timings};
+use super::functions::{self, FunctionTime, Untimed};
+use super::places::{LoopTime, Moved};
+use super::samples::{Both, Counters, Design, TimedPair};
 use super::shares::Time;
-use super::statistics::Mean;
-use super::verdict::{Evidence, FEWEST_FOR_SAME, Standard, Verdict};
+use super::statistics::{Mean, RISK};
+use super::verdict::{Standard, Verdict};
 
 /// Shorter runs have too few samples, and starting a process is much of their time.
 const SHORT_RUN_SECONDS: f64 = 0.01;
@@ -29,10 +28,10 @@ pub struct Outcome {
     /// What the verdict leaves open, and what would settle it.
     pub advice: Option<String>,
     #[serde(flatten)]
-    pub sides: Both<Side>,
-    pub as_built: Ratio,
+    pub sides: Both<SideTime>,
+    pub as_built: ProgramTime,
     pub over_layouts: Option<OverLayouts>,
-    pub functions: Vec<Function>,
+    pub functions: Vec<FunctionTime>,
     /// Only if a run of each side was counted.
     pub untimed: Vec<Untimed>,
     pub loops: Vec<LoopTime>,
@@ -40,18 +39,18 @@ pub struct Outcome {
     /// Commands that would show whether placement is the cause, where layouts were not tried.
     pub proofs: Vec<String>,
     pub notes: Vec<String>,
-    pub stopped: Stop,
+    pub stopped: StopReason,
     pub seconds: f64,
     pub seed: u64,
     /// In the order in which they ran.
-    pub samples: Vec<Pair>,
+    pub samples: Vec<TimedPair>,
     #[serde(skip)]
     pub(super) standard: Standard,
 }
 
 /// One side's typical run, over the same runs as the ratio.
 #[derive(Clone, Debug, Serialize)]
-pub struct Side {
+pub struct SideTime {
     pub name: String,
     #[serde(flatten)]
     pub time: Time,
@@ -59,7 +58,7 @@ pub struct Side {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Ratio {
+pub struct ProgramTime {
     pub verdict: Verdict,
     pub ratio: f64,
     pub interval: Option<[f64; 2]>,
@@ -74,7 +73,7 @@ pub struct Ratio {
 #[derive(Clone, Debug, Serialize)]
 pub struct OverLayouts {
     #[serde(flatten)]
-    pub ratio: Ratio,
+    pub ratio: ProgramTime,
     pub layouts: usize,
     /// Each side's time with its code in each quarter of a cache line.
     pub by_quarter: Both<Vec<Time>>,
@@ -83,14 +82,14 @@ pub struct OverLayouts {
 }
 
 impl Outcome {
-    pub(super) fn new(record: Record, names: [&str; 2], options: &Options) -> Result<Self> {
+    pub(super) fn new(record: Timings, names: [&str; 2], options: &Options) -> Result<Self> {
         let (pairs, standard) = (&record.pairs, record.standard);
         let evidence = Evidence::new(pairs, record.relinks, standard).context("no run was timed")?;
         let as_built = Design::as_built(pairs, standard).context("no run was timed")?;
         let over_layouts = Design::over_layouts(pairs, standard);
         let design = over_layouts.as_ref().unwrap_or(&as_built);
-        let headline = Ratio::new(design, standard);
-        let sides = [0, 1].map(|side| Side {
+        let headline = ProgramTime::new(design, standard);
+        let sides = [0, 1].map(|side| SideTime {
             name: names[side].into(),
             time: *headline.times.each()[side],
             counters: typical_counters(design, side),
@@ -118,7 +117,7 @@ impl Outcome {
                 _ => None,
             },
             sides: sides.into(),
-            as_built: Ratio::new(&as_built, standard),
+            as_built: ProgramTime::new(&as_built, standard),
             over_layouts: over_layouts.as_ref().map(|design| OverLayouts::new(design, standard)),
             functions: functions::compare(design, standard),
             untimed: Vec::new(),
@@ -145,10 +144,10 @@ impl Outcome {
     }
 }
 
-impl Ratio {
+impl ProgramTime {
     fn new(design: &Design, standard: Standard) -> Self {
         let log_ratio = design.log_ratio();
-        Ratio {
+        ProgramTime {
             verdict: standard.judge(&log_ratio),
             ratio: log_ratio.value.exp(),
             interval: standard.ratio_interval(&log_ratio),
@@ -171,7 +170,7 @@ impl OverLayouts {
             seconds().fold(0.0, f64::max) / seconds().fold(f64::INFINITY, f64::min)
         };
         OverLayouts {
-            ratio: Ratio::new(design, standard),
+            ratio: ProgramTime::new(design, standard),
             layouts: design.units(),
             spread: by_quarter.each_ref().map(spread).into(),
             by_quarter: by_quarter.into(),
@@ -204,7 +203,7 @@ fn most_percent(evidence: &Evidence) -> f64 {
     ((ratio.value.abs() + ratio.margin(evidence.standard.risk)).exp_m1() * 100.0).ceil()
 }
 
-fn advice(evidence: &Evidence, record: &Record) -> String {
+fn advice(evidence: &Evidence, record: &Timings) -> String {
     /// Beyond this many times the runs, the guess is too wild to offer.
     const MOST_EFFORT: f64 = 100.0;
     let budget = |seconds: f64| {
@@ -221,7 +220,7 @@ fn advice(evidence: &Evidence, record: &Record) -> String {
     let Some(effort) = effort else {
         let instead = if record.relinks { "--no-layouts or a shorter run" } else { "a shorter run" };
         let needed = budget(record.least_seconds.max(2.0 * record.seconds));
-        if record.stop == Stop::Interrupted {
+        if record.stop == StopReason::Interrupted {
             return format!("There were too few runs to judge; it takes about {needed} s.");
         }
         return format!("There were too few runs to judge. Try --budget {needed}, or {instead}.");

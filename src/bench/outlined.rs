@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::samples::{Design, Hit, Run, Site};
+use super::samples::{Design, Hit, SampledSite, TimedRun};
 
 /// A callee is on one side only if the other has at most this share of its time.
 const STRAY_SHARE: f64 = 0.01;
@@ -55,7 +55,7 @@ impl<'a> Outlined<'a> {
     }
 
     /// Where a run's time is charged: to each sample's own place, and to the place of an outlined call.
-    pub fn charges<'r>(&self, run: &'r Run) -> impl Iterator<Item = (&'r Site, f64)> {
+    pub fn charges<'r>(&self, run: &'r TimedRun) -> impl Iterator<Item = (&'r SampledSite, f64)> {
         let call = |hit: &'r Hit| {
             let caller = hit.caller.as_ref()?;
             self.0.get(&*caller.function)?.contains(&*hit.site.function).then_some(caller)

@@ -1,11 +1,9 @@
 //! Names the hot loops whose address, and not their code, seems to set their time.
 
-use serde::Serialize;
-
 use super::layout::LINE_BYTES;
-use super::loops::Source;
+use super::places::{Boundary, CodeRange, LoopPlace, Moved};
 use super::samples::Both;
-use super::shares::Change;
+use super::shares::TimeChange;
 use super::{Outcome, Verdict};
 use crate::loops::Loop;
 
@@ -16,61 +14,14 @@ const LEAST_SHARE: f64 = 0.25;
 
 /// A loop whose time differs as built.
 pub struct Suspect<'a> {
-    pub source: Source,
-    pub as_built: Change,
+    pub source: LoopPlace,
+    pub as_built: TimeChange,
     /// Its hottest machine loop on each side.
     pub loops: [&'a Loop; 2],
     pub pinned: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Moved {
-    #[serde(flatten)]
-    pub source: Source,
-    /// The loop's own time as built, new over old.
-    pub ratio: f64,
-    pub seconds_lost: f64,
-    pub same_instructions: bool,
-    #[serde(flatten)]
-    pub extents: Both<Extent>,
-    /// A boundary that the slower side's loop crosses, and the other's does not.
-    pub boundary: Option<Boundary>,
-    /// Layouts were tried and none moved it within its cache line.
-    pub pinned: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Extent {
-    pub address: u64,
-    pub bytes: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Boundary {
-    pub bytes: u64,
-    pub address: u64,
-}
-
-impl Extent {
-    fn of(machine_loop: &Loop) -> Option<Extent> {
-        let placement = machine_loop.traits.placement.as_ref()?;
-        Some(Extent { address: placement.address, bytes: placement.bytes })
-    }
-
-    pub fn line_offset(&self) -> u64 {
-        self.address % LINE_BYTES as u64
-    }
-
-    fn last(&self) -> u64 {
-        self.address + self.bytes.saturating_sub(1)
-    }
-
-    fn crossings(&self, boundary: u64) -> u64 {
-        self.last() / boundary - self.address / boundary
-    }
-}
-
-fn extra_boundary(slow: Extent, fast: Extent) -> Option<Boundary> {
+fn extra_boundary(slow: CodeRange, fast: CodeRange) -> Option<Boundary> {
     let bytes = BOUNDARIES.into_iter().find(|&bytes| slow.crossings(bytes) > fast.crossings(bytes))?;
     Some(Boundary { bytes, address: slow.last() / bytes * bytes })
 }
@@ -78,7 +29,7 @@ fn extra_boundary(slow: Extent, fast: Extent) -> Option<Boundary> {
 pub fn examine(suspect: Suspect, outcome: &Outcome) -> Option<Moved> {
     let (whole, ratio) = (&outcome.as_built, suspect.as_built.ratio?);
     let share = suspect.as_built.seconds_lost() / (whole.times.new.seconds - whole.times.old.seconds);
-    let [old, new] = [Extent::of(suspect.loops[0])?, Extent::of(suspect.loops[1])?];
+    let [old, new] = [CodeRange::of(suspect.loops[0])?, CodeRange::of(suspect.loops[1])?];
     if !whole.verdict.is_change() || share < LEAST_SHARE || old.line_offset() == new.line_offset() {
         return None;
     }
@@ -108,7 +59,7 @@ pub fn examine(suspect: Suspect, outcome: &Outcome) -> Option<Moved> {
 }
 
 /// Counts can show that the same loop simply ran more often.
-fn does_other_work(source: &Source, outcome: &Outcome) -> bool {
+fn does_other_work(source: &LoopPlace, outcome: &Outcome) -> bool {
     let function = outcome.functions.iter().find(|function| function.name == source.function);
     function.and_then(|function| function.counted).is_some_and(|Both { old, new }| {
         (new.instructions as f64 / old.instructions as f64).ln().abs() > outcome.standard.log_threshold()
@@ -121,7 +72,7 @@ mod tests {
 
     #[test]
     fn a_boundary_is_crossed_only_by_a_byte_beyond_it() {
-        let at = |address| Extent { address, bytes: 16 };
+        let at = |address| CodeRange { address, bytes: 16 };
         assert_eq!(extra_boundary(at(0x1030), at(0x1000)), None);
         assert_eq!(extra_boundary(at(0x1031), at(0x1000)), Some(Boundary { bytes: 64, address: 0x1040 }));
         assert_eq!(extra_boundary(at(0x1018), at(0x1000)), Some(Boundary { bytes: 32, address: 0x1020 }));

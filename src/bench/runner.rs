@@ -9,15 +9,20 @@ use anyhow::{Context, Result, bail};
 use super::experiment::Machine;
 use super::functions::KERNEL;
 use super::layout::Layout;
-use super::samples::{Both, Conditions, Hit, Run};
+use super::samples::{Both, Conditions, Hit, TimedRun};
 use super::symbols::Namer;
-use super::{Options, Progress, SIDES, Subject, hot, perf, processor, subject};
+use super::{Contender, Options, SIDES, contender, hot, perf, processor};
 use crate::project::Linked;
 use crate::toolchain::process::{self, Finished};
 use crate::toolchain::{Scratch, Workload, interrupt};
 
+pub struct Progress {
+    pub seconds: f64,
+    pub pairs: usize,
+}
+
 pub struct Runner<'a> {
-    subjects: [Subject; 2],
+    contenders: [Contender; 2],
     options: &'a Options,
     workload: &'a Workload,
     relinks: bool,
@@ -40,22 +45,24 @@ pub struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub fn new(
-        subjects: &'a [Subject; 2],
+        contenders: &'a [Contender; 2],
         workload: &'a Workload,
         options: &'a Options,
         progress: &'a dyn Fn(Progress),
     ) -> Result<Self> {
         let refusal = options.sampling.then(|| perf::sample(1.0, || ()).err()).flatten();
-        let [old, new] = subjects.each_ref().map(|subject| {
-            subject.program.canonicalize().with_context(|| format!("cannot read {}", subject.name))
+        let [old, new] = contenders.each_ref().map(|contender| {
+            contender.program.canonicalize().with_context(|| format!("cannot read {}", contender.name))
         });
         Ok(Runner {
-            subjects: subjects.clone(),
+            contenders: contenders.clone(),
             options,
             fixed_order: None,
             workload,
             // The padding is written for ELF linkers.
-            relinks: cfg!(target_os = "linux") && options.layouts && subjects.iter().all(Subject::is_built),
+            relinks: cfg!(target_os = "linux")
+                && options.layouts
+                && contenders.iter().all(Contender::is_built),
             sampling: options.sampling && refusal.is_none(),
             forked: false,
             refusal: refusal.map(|error| error.to_string()),
@@ -73,10 +80,10 @@ impl<'a> Runner<'a> {
         side: usize,
         conditions: &Conditions,
         processor: Option<usize>,
-    ) -> Result<(Finished, Run)> {
+    ) -> Result<(Finished, TimedRun)> {
         let relinked = conditions.layout.map(|_| self.relinked[side].0.program.clone());
         let mut command =
-            self.workload.command(relinked.as_deref().unwrap_or(&self.subjects[side].program))?;
+            self.workload.command(relinked.as_deref().unwrap_or(&self.contenders[side].program))?;
         command.env("CYCLEDIFF_PADDING", "x".repeat(conditions.environment_bytes));
 
         let (before, started) = (perf::processor_seconds(), SystemTime::now());
@@ -95,13 +102,13 @@ impl<'a> Runner<'a> {
         let as_built = &self.as_built[side];
         let program = relinked.as_deref().unwrap_or(as_built);
         let files = sampled.samples.iter().map(|sample| &*sample.spot.file);
-        self.subjects[side].check_libraries(files.filter(|file| *file != program), started)?;
+        self.contenders[side].check_libraries(files.filter(|file| *file != program), started)?;
         let mut hits = self.namer.hits(&sampled.samples, conditions.sample_seconds, program, as_built);
         if self.sampling {
             hits.push(Hit::within(KERNEL, system_seconds));
         }
         let seconds = finished.seconds;
-        Ok((finished, Run { seconds, user_seconds, system_seconds, processor, counters, hits }))
+        Ok((finished, TimedRun { seconds, user_seconds, system_seconds, processor, counters, hits }))
     }
 
     fn check(&self, side: usize, finished: Finished) -> Result<Finished> {
@@ -112,7 +119,7 @@ impl<'a> Runner<'a> {
             process::Ending::TimedOut(_) => "raise --timeout or give it less work",
             process::Ending::Exited(_) => "only runs that succeed are timed",
         };
-        let (name, said) = (&self.subjects[side].name, finished.stderr.excerpt()?);
+        let (name, said) = (&self.contenders[side].name, finished.stderr.excerpt()?);
         let message =
             format!("the {} side, {name}, {} {}; {advice}", SIDES[side], finished.ending, self.when());
         bail!("{}", format!("{message}\n{said}").trim_end())
@@ -128,13 +135,13 @@ impl Machine for Runner<'_> {
         self.relinks
     }
 
-    fn prepare(&mut self, warm_up: &Both<Run>) {
+    fn prepare(&mut self, warm_up: &Both<TimedRun>) {
         const SHARE_OF_THE_BUDGET: f64 = 0.2;
         let names = warm_up.each().into_iter().flat_map(hot::functions).collect();
         let limit = self.options.budget.mul_f64(SHARE_OF_THE_BUDGET);
         if self.options.function_order {
-            match subject::for_both(&self.subjects, |subject| hot::movable(subject, &names, limit)) {
-                Ok(subjects) => self.subjects = subjects,
+            match contender::for_both(&self.contenders, |contender| hot::movable(contender, &names, limit)) {
+                Ok(contenders) => self.contenders = contenders,
                 Err(error) => self.fixed_order = Some(error.to_string().lines().take(1).collect()),
             }
         }
@@ -145,18 +152,18 @@ impl Machine for Runner<'_> {
             let libraries = linked.libraries.iter().map(|(library, _)| library);
             libraries.chain([&linked.program]).for_each(|file| self.namer.forget(file));
         }
-        let link = |subject: &Subject| -> Result<_> {
+        let link = |contender: &Contender| -> Result<_> {
             let folder = Scratch::new()?;
-            Ok((subject.link(layout, &folder.path().canonicalize()?)?, folder))
+            Ok((contender.link(layout, &folder.path().canonicalize()?)?, folder))
         };
-        self.relinked = subject::for_both(&self.subjects, link)?.into();
+        self.relinked = contender::for_both(&self.contenders, link)?.into();
         for (library, as_built) in self.relinked.iter().flat_map(|(linked, _)| &linked.libraries) {
             self.namer.add_layout(library, as_built);
         }
         Ok(())
     }
 
-    fn run(&mut self, conditions: &Conditions) -> Result<Both<Run>> {
+    fn run(&mut self, conditions: &Conditions) -> Result<Both<TimedRun>> {
         let first = usize::from(conditions.new_first);
         // Only the samples of the warm-up can show that the programs have one thread.
         let has_one_thread = self.sampling && self.pairs > 0 && !self.forked;

@@ -7,8 +7,10 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::layout::{Layout, QUARTERS};
-use super::statistics::{Estimate, Mean};
+use super::statistics::{Mean, Measurement};
 use super::verdict::Standard;
+
+pub const SIDES: [&str; 2] = ["old", "new"];
 
 /// The same thing for each side.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -31,11 +33,11 @@ impl<T> Both<T> {
 
 /// One run of each side, back to back and in like conditions.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Pair {
+pub struct TimedPair {
     #[serde(flatten)]
     pub conditions: Conditions,
     #[serde(flatten)]
-    pub runs: Both<Run>,
+    pub runs: Both<TimedRun>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -50,7 +52,7 @@ pub struct Conditions {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Run {
+pub struct TimedRun {
     /// Wall-clock time.
     pub seconds: f64,
     pub user_seconds: f64,
@@ -89,14 +91,14 @@ impl Counters {
 /// The time that one run was seen to spend at one instruction.
 #[derive(Clone, Debug)]
 pub struct Hit {
-    pub site: Site,
+    pub site: SampledSite,
     /// The call that led there, if the top of the stack shows it.
-    pub caller: Option<Site>,
+    pub caller: Option<SampledSite>,
     pub seconds: f64,
 }
 
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct SampledSite {
     /// Code without a name goes by its file's, in brackets.
     pub function: Arc<str>,
     /// The file, and the link address that the instruction has as built.
@@ -108,7 +110,11 @@ pub struct Site {
 impl Hit {
     /// Time of which only the function is known.
     pub fn within(function: &str, seconds: f64) -> Hit {
-        Hit { site: Site { function: function.into(), place: None, moved: false }, caller: None, seconds }
+        Hit {
+            site: SampledSite { function: function.into(), place: None, moved: false },
+            caller: None,
+            seconds,
+        }
     }
 }
 
@@ -117,7 +123,7 @@ impl Hit {
 /// Pairs in one layout share its luck, so together they make one unit. Units are drawn evenly from the
 /// quarters of a cache line, so each quarter is a stratum: what the quarters differ by is not noise.
 pub struct Design<'a> {
-    pub pairs: Vec<&'a Pair>,
+    pub pairs: Vec<&'a TimedPair>,
     /// For each stratum and each of its units, positions in `pairs`. None is empty.
     strata: Vec<Vec<Vec<usize>>>,
     /// Trimmed, unless that would hide slow runs which change the answer.
@@ -125,14 +131,14 @@ pub struct Design<'a> {
 }
 
 impl<'a> Design<'a> {
-    pub fn as_built(pairs: &'a [Pair], standard: Standard) -> Option<Self> {
+    pub fn as_built(pairs: &'a [TimedPair], standard: Standard) -> Option<Self> {
         let pairs: Vec<_> = pairs.iter().filter(|pair| pair.conditions.layout.is_none()).collect();
         let strata = vec![(0..pairs.len()).map(|index| vec![index]).collect()];
         (!pairs.is_empty()).then(|| Design::new(pairs, strata, standard))
     }
 
     /// `None` until every quarter has been tried.
-    pub fn over_layouts(pairs: &'a [Pair], standard: Standard) -> Option<Self> {
+    pub fn over_layouts(pairs: &'a [TimedPair], standard: Standard) -> Option<Self> {
         let pairs: Vec<_> = pairs.iter().filter(|pair| pair.conditions.layout.is_some()).collect();
         let mut strata = vec![BTreeMap::<_, Vec<_>>::new(); QUARTERS];
         for (index, layout) in pairs.iter().filter_map(|pair| pair.conditions.layout).enumerate() {
@@ -142,7 +148,7 @@ impl<'a> Design<'a> {
         strata.iter().all(|units| !units.is_empty()).then(|| Design::new(pairs, strata, standard))
     }
 
-    fn new(pairs: Vec<&'a Pair>, strata: Vec<Vec<Vec<usize>>>, standard: Standard) -> Self {
+    fn new(pairs: Vec<&'a TimedPair>, strata: Vec<Vec<Vec<usize>>>, standard: Standard) -> Self {
         let design = Design { pairs, strata, mean: Mean::Trimmed };
         let is_misleading = standard.slow_runs_matter(&design.typical_log_ratio(), &design.total_log_ratio());
         if is_misleading { Design { mean: Mean::Plain, ..design } } else { design }
@@ -153,22 +159,22 @@ impl<'a> Design<'a> {
     }
 
     /// The mean of a figure, which `figure` gives for each position in `pairs`.
-    pub fn estimate(&self, mean: Mean, figure: impl Fn(usize) -> f64) -> Estimate {
-        Estimate::mean_of(&self.by_stratum(mean, figure))
+    pub fn estimate(&self, mean: Mean, figure: impl Fn(usize) -> f64) -> Measurement {
+        Measurement::mean_of(&self.by_stratum(mean, figure))
     }
 
-    pub fn by_stratum(&self, mean: Mean, figure: impl Fn(usize) -> f64) -> Vec<Estimate> {
+    pub fn by_stratum(&self, mean: Mean, figure: impl Fn(usize) -> f64) -> Vec<Measurement> {
         let unit = |unit: &Vec<usize>| mean.of(unit.iter().map(|&index| figure(index)).collect()).value;
         self.strata.iter().map(|units| mean.of(units.iter().map(unit).collect())).collect()
     }
 
     /// The logarithm of new over old wall-clock time.
-    pub fn log_ratio(&self) -> Estimate {
+    pub fn log_ratio(&self) -> Measurement {
         if self.mean == Mean::Trimmed { self.typical_log_ratio() } else { self.total_log_ratio() }
     }
 
     /// That of each side's total time, slow runs included.
-    pub fn total_log_ratio(&self) -> Estimate {
+    pub fn total_log_ratio(&self) -> Measurement {
         let seconds = |index: usize| self.pairs[index].runs.each().map(|run| run.seconds);
         let of_stratum = |units: &Vec<Vec<usize>>| {
             let mean = |unit: &[usize], side: usize| {
@@ -179,19 +185,19 @@ impl<'a> Design<'a> {
             // What is left of each unit once the ratio is taken out. Drift cancels in it.
             let left =
                 Mean::Plain.of(units.iter().map(|unit| mean(unit, 1) / new - mean(unit, 0) / old).collect());
-            Estimate { value: (new / old).ln(), ..left }
+            Measurement { value: (new / old).ln(), ..left }
         };
-        Estimate::mean_of(&Vec::from_iter(self.strata.iter().map(of_stratum)))
+        Measurement::mean_of(&Vec::from_iter(self.strata.iter().map(of_stratum)))
     }
 
     /// That of a typical pair.
-    pub fn typical_log_ratio(&self) -> Estimate {
+    pub fn typical_log_ratio(&self) -> Measurement {
         let runs = |index: usize| &self.pairs[index].runs;
         self.estimate(Mean::Trimmed, |index| (runs(index).new.seconds / runs(index).old.seconds).ln())
     }
 
     /// Each side's mean of a figure.
-    pub fn means(&self, figure: impl Fn(&Run) -> f64) -> [Estimate; 2] {
+    pub fn means(&self, figure: impl Fn(&TimedRun) -> f64) -> [Measurement; 2] {
         [0, 1].map(|side| self.estimate(self.mean, |index| figure(self.pairs[index].runs.each()[side])))
     }
 }

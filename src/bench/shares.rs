@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::samples::{Design, Run};
-use super::statistics::{Estimate, Mean, discoveries};
+use super::samples::{Design, TimedRun};
+use super::statistics::{Mean, Measurement, discoveries};
 use super::verdict::{Standard, Verdict};
 
 /// A part with fewer samples than this, over all runs of both sides, is not listed.
@@ -21,14 +21,14 @@ pub struct Time {
 }
 
 impl Time {
-    pub fn new(estimate: Estimate, risk: f64) -> Self {
+    pub fn new(estimate: Measurement, risk: f64) -> Self {
         let interval = estimate.interval(risk).map(|ends| ends.map(|end| end.max(0.0)));
         Time { seconds: estimate.value, interval }
     }
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Change {
+pub struct TimeChange {
     pub verdict: Verdict,
     /// New over old. `None` if the old side spent no time there.
     pub ratio: Option<f64>,
@@ -38,7 +38,7 @@ pub struct Change {
     pub p_value: f64,
 }
 
-impl Change {
+impl TimeChange {
     pub fn seconds_lost(&self) -> f64 {
         self.new.seconds - self.old.seconds
     }
@@ -50,8 +50,8 @@ impl Change {
 pub fn compare<K: Ord>(
     design: &Design,
     standard: Standard,
-    parts: impl Fn(usize, &Run) -> Vec<(K, f64)>,
-) -> Vec<(K, Change)> {
+    parts: impl Fn(usize, &TimedRun) -> Vec<(K, f64)>,
+) -> Vec<(K, TimeChange)> {
     let pairs = design.pairs.len();
     let period = design.pairs.iter().map(|pair| pair.conditions.sample_seconds).sum::<f64>() / pairs as f64;
     let mut seen = BTreeMap::<K, Vec<(usize, usize, f64)>>::new();
@@ -83,7 +83,7 @@ pub fn compare<K: Ord>(
     changes
 }
 
-fn importance(change: &Change) -> f64 {
+fn importance(change: &TimeChange) -> f64 {
     if change.verdict.is_change() {
         change.seconds_lost().abs()
     } else {
@@ -100,12 +100,12 @@ struct Series<'a> {
 
 impl Series<'_> {
     /// The verdict is as if this part were the only one tested.
-    fn change(&self, standard: Standard) -> Change {
+    fn change(&self, standard: Standard) -> TimeChange {
         let [old, new] = [self.weighted([1.0, 0.0]), self.weighted([0.0, 1.0])];
         let log_ratio = (old.value > 0.0 && new.value > 0.0).then(|| {
             // What is left of each pair once the ratio is taken out. Drift cancels in it.
             let left = self.weighted([-1.0 / old.value, 1.0 / new.value]);
-            Estimate { value: (new.value / old.value).ln() + left.value, ..left }
+            Measurement { value: (new.value / old.value).ln() + left.value, ..left }
         });
         let verdict = match &log_ratio {
             Some(log_ratio) => standard.judge(log_ratio),
@@ -113,7 +113,7 @@ impl Series<'_> {
             None if new.value < old.value => Verdict::Faster,
             None => Verdict::Inconclusive,
         };
-        Change {
+        TimeChange {
             verdict,
             ratio: log_ratio.map(|ratio| ratio.value.exp()).or((old.value > 0.0).then_some(0.0)),
             interval: log_ratio.and_then(|ratio| standard.ratio_interval(&ratio)),
@@ -124,7 +124,7 @@ impl Series<'_> {
     }
 
     /// The mean of a weighted sum of the old and the new time.
-    fn weighted(&self, [old, new]: [f64; 2]) -> Estimate {
+    fn weighted(&self, [old, new]: [f64; 2]) -> Measurement {
         let pairs = self.times.len() as f64;
         let samples_a_run = self.times.iter().flatten().sum::<f64>() / self.period / pairs / 2.0;
         let mean = if samples_a_run >= SAMPLES_TO_TRIM { self.design.mean } else { Mean::Plain };
@@ -132,6 +132,6 @@ impl Series<'_> {
         let estimate = self.design.estimate(mean, sum);
         // Counts of samples are whole numbers, and may agree in every run by chance.
         let rounding = old.hypot(new) * self.period / (6.0 * pairs).sqrt();
-        Estimate { error: estimate.error.max(rounding), ..estimate }
+        Measurement { error: estimate.error.max(rounding), ..estimate }
     }
 }

@@ -8,8 +8,8 @@ use rand::{RngExt, SeedableRng};
 
 use super::experiment::{Machine, conduct};
 use super::layout::Layout;
-use super::samples::{Both, Conditions, Hit, Run};
-use super::{Options, Outcome, Stop, Verdict};
+use super::samples::{Both, Conditions, Hit, TimedRun};
+use super::{Options, Outcome, StopReason, Verdict};
 
 /// Each function's time, given the side and the layout. `a>b` is `b` called from `a`.
 type Program = fn(usize, Option<Layout>) -> Vec<(String, f64)>;
@@ -45,7 +45,7 @@ impl Invented {
         }
     }
 
-    fn run_side(&mut self, side: usize, conditions: &Conditions) -> Run {
+    fn run_side(&mut self, side: usize, conditions: &Conditions) -> TimedRun {
         let drift = 1.0 + 0.2 * (self.now / 15.0).sin();
         let neighbour = if (self.now / 2.3).fract() < 0.5 { 1.0 } else { 1.25 };
         let stall = if self.random.random_bool(0.05) { self.random.random_range(1.5..4.0) } else { 1.0 };
@@ -57,7 +57,7 @@ impl Invented {
             1.0
         };
         let slowness = own * jitter * if self.steady { 1.0 } else { drift * neighbour * stall * warmth };
-        let mut run = Run::default();
+        let mut run = TimedRun::default();
         for (function, seconds) in (self.program)(side, conditions.layout) {
             run.seconds += seconds * slowness;
             let samples =
@@ -87,7 +87,7 @@ impl Machine for Invented {
         Ok(())
     }
 
-    fn run(&mut self, conditions: &Conditions) -> Result<Both<Run>> {
+    fn run(&mut self, conditions: &Conditions) -> Result<Both<TimedRun>> {
         ensure!(!self.interrupted(), "interrupted");
         let first = usize::from(conditions.new_first);
         let mut runs = [self.run_side(first, conditions), self.run_side(1 - first, conditions)];
@@ -175,7 +175,7 @@ fn a_few_pairs_that_agree_are_not_enough_for_same() {
 #[test]
 fn intervals_hold_although_we_stop_when_they_look_good() {
     let outcomes = trials(500, 30, |seed| Invented::new(|side, _| one([0.1, 0.11][side]), seed));
-    assert!(outcomes.iter().filter(|outcome| outcome.stopped == Stop::Settled).count() > 400);
+    assert!(outcomes.iter().filter(|outcome| outcome.stopped == StopReason::Settled).count() > 400);
     assert!(misses(&outcomes, 1.1) <= 5, "{}", misses(&outcomes, 1.1));
 }
 
@@ -299,7 +299,7 @@ fn one_pair_gives_a_ratio_and_no_verdict() {
 fn an_interruption_keeps_the_pairs_so_far() {
     let machine = Invented { interrupt_at: 1.0, ..Invented::new(|_, _| one(0.1), 1) };
     let outcome = machine.outcome(1, 30);
-    assert_eq!(outcome.stopped, Stop::Interrupted);
+    assert_eq!(outcome.stopped, StopReason::Interrupted);
     assert!((2..=4).contains(&outcome.samples.len()));
 }
 

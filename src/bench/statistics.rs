@@ -6,10 +6,11 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::experiment::RISK;
+/// The chance that the interval we report misses the truth.
+pub const RISK: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Estimate {
+pub struct Measurement {
     pub value: f64,
     /// The standard error. Infinite while there are too few values to tell.
     pub error: f64,
@@ -26,18 +27,18 @@ pub enum Mean {
 
 impl Mean {
     /// `values` must not be empty.
-    pub fn of(self, mut values: Vec<f64>) -> Estimate {
+    pub fn of(self, mut values: Vec<f64>) -> Measurement {
         values.sort_by(f64::total_cmp);
         let cut = if self == Mean::Trimmed { values.len().saturating_sub(2) / 5 } else { 0 };
         let kept = &values[cut..values.len() - cut];
         let (value, count) = (average(kept), kept.len() as f64);
         if kept.len() < 2 {
-            return Estimate { value, error: f64::INFINITY, freedom: 1.0 };
+            return Measurement { value, error: f64::INFINITY, freedom: 1.0 };
         }
         let winsorized: Vec<_> = values.iter().map(|v| v.clamp(kept[0], kept[kept.len() - 1])).collect();
         let centre = average(&winsorized);
         let squares: f64 = winsorized.iter().map(|v| (v - centre).powi(2)).sum();
-        Estimate { value, error: (squares / (count * (count - 1.0))).sqrt(), freedom: count - 1.0 }
+        Measurement { value, error: (squares / (count * (count - 1.0))).sqrt(), freedom: count - 1.0 }
     }
 }
 
@@ -45,27 +46,27 @@ fn average(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
-impl Estimate {
+impl Measurement {
     /// The mean of independent estimates, with Satterthwaite's degrees of freedom.
     ///
     /// All that the parts differ by can be taken for noise instead, which overstates it. That is the only way
     /// while a part has no error of its own, and may be the tighter one while a part has just two values.
-    pub fn mean_of(parts: &[Estimate]) -> Estimate {
+    pub fn mean_of(parts: &[Measurement]) -> Measurement {
         let across = Mean::Plain.of(parts.iter().map(|part| part.value).collect());
         if parts.iter().any(|part| part.error.is_infinite()) {
             return across;
         }
-        let within = Estimate::within(parts);
+        let within = Measurement::within(parts);
         let is_scant = parts.iter().any(|part| part.freedom <= 1.0) && within.freedom < across.freedom;
         if is_scant && across.margin(RISK) < within.margin(RISK) { across } else { within }
     }
 
-    fn within(parts: &[Estimate]) -> Estimate {
+    fn within(parts: &[Measurement]) -> Measurement {
         let count = parts.len() as f64;
         let variance: f64 = parts.iter().map(|part| part.error.powi(2)).sum();
         let unevenness: f64 = parts.iter().map(|part| part.error.powi(4) / part.freedom).sum();
         let freedom = variance.powi(2) / unevenness;
-        Estimate {
+        Measurement {
             value: parts.iter().map(|part| part.value).sum::<f64>() / count,
             error: variance.sqrt() / count,
             freedom: if freedom.is_finite() { freedom } else { parts.iter().map(|part| part.freedom).sum() },
@@ -127,13 +128,13 @@ mod tests {
     fn one_value_has_no_interval() {
         let lone = Mean::Trimmed.of(vec![3.0]);
         assert_eq!((lone.interval(0.05), lone.p_value()), (None, 1.0));
-        assert_eq!(Estimate::mean_of(&[lone]).interval(0.05), None);
+        assert_eq!(Measurement::mean_of(&[lone]).interval(0.05), None);
     }
 
     #[test]
     fn a_second_value_in_each_part_does_not_blow_up_the_interval() {
         let margin = |parts: [[f64; 2]; 4]| {
-            Estimate::mean_of(&parts.map(|values| Mean::Trimmed.of(values.into()))).margin(RISK)
+            Measurement::mean_of(&parts.map(|values| Mean::Trimmed.of(values.into()))).margin(RISK)
         };
         // One disturbed run holds nearly all the variance, which leaves about one degree of freedom.
         assert!(margin([[1.0, 1.4], [1.0, 1.02], [0.98, 1.0], [1.01, 1.03]]) < 0.3);

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::layout::LINE_BYTES;
 use super::perf::{Sample, Spot};
-use super::samples::{Hit, Site};
+use super::samples::{Hit, SampledSite};
 use crate::binary::{self, Function};
 
 /// Stands for the stubs through which a file calls shared libraries.
@@ -19,7 +19,7 @@ pub const STUBS: &str = "[plt]";
 
 /// The functions of one linked file.
 #[derive(Default)]
-pub struct Symbols {
+pub struct FunctionMap {
     pub functions: Vec<Function>,
     /// Every range of every function, in order.
     parts: Vec<Part>,
@@ -42,8 +42,8 @@ impl Part {
     }
 }
 
-impl Symbols {
-    pub fn read(path: &Path) -> Result<Symbols> {
+impl FunctionMap {
+    pub fn read(path: &Path) -> Result<FunctionMap> {
         use object::{Object, ObjectSection, ObjectSegment};
         let file = binary::File::open(path)?;
         let object = file.objects().into_iter().next().context("there is no code in it")??;
@@ -66,11 +66,11 @@ impl Symbols {
             .collect();
         let mut alike = FxHashMap::<_, Vec<_>>::default();
         parts.iter().enumerate().for_each(|(index, part)| alike.entry(part.key()).or_default().push(index));
-        Ok(Symbols { functions: object.functions, parts, alike, segments, bytes: Some(cache) })
+        Ok(FunctionMap { functions: object.functions, parts, alike, segments, bytes: Some(cache) })
     }
 
     /// Our part that has the code of the one at `index` in another layout.
-    fn twin(&self, layout: &Symbols, index: usize) -> Option<&Part> {
+    fn twin(&self, layout: &FunctionMap, index: usize) -> Option<&Part> {
         let key = layout.parts[index].key();
         let rank = layout.alike.get(&key)?.binary_search(&index).ok()?;
         Some(&self.parts[*self.alike.get(&key)?.get(rank)?])
@@ -98,7 +98,7 @@ impl Symbols {
 /// Reads each file once.
 #[derive(Default)]
 pub struct Namer {
-    files: FxHashMap<Arc<Path>, Rc<Symbols>>,
+    files: FxHashMap<Arc<Path>, Rc<FunctionMap>>,
     /// For a library in another layout, the one as built.
     originals: FxHashMap<Arc<Path>, Arc<Path>>,
 }
@@ -127,17 +127,17 @@ impl Namer {
         samples.iter().map(hit).collect()
     }
 
-    fn site(&mut self, spot: &Spot, program: &Path, as_built: &Arc<Path>) -> Site {
+    fn site(&mut self, spot: &Spot, program: &Path, as_built: &Arc<Path>) -> SampledSite {
         let is_program = *spot.file == *program;
         let home =
             &if is_program { as_built } else { self.originals.get(&spot.file).unwrap_or(&spot.file) }.clone();
         let (symbols, home_symbols) = (self.symbols(&spot.file), self.symbols(home));
         let Some((index, inside)) = symbols.locate(spot.offset) else {
-            return Site { function: unnamed(&spot.file, is_program), place: None, moved: false };
+            return SampledSite { function: unnamed(&spot.file, is_program), place: None, moved: false };
         };
         let part = &symbols.parts[index];
         let start = home_symbols.twin(&symbols, index).map(|part| part.addresses.start);
-        Site {
+        SampledSite {
             function: part.function.clone().unwrap_or_else(|| unnamed(&spot.file, is_program)),
             place: start.map(|start| (home.clone(), start + inside)),
             moved: start.is_some_and(|start| start.abs_diff(part.addresses.start) % LINE_BYTES as u64 != 0),
@@ -154,11 +154,11 @@ impl Namer {
         self.originals.remove(path);
     }
 
-    fn symbols(&mut self, path: &Arc<Path>) -> Rc<Symbols> {
+    fn symbols(&mut self, path: &Arc<Path>) -> Rc<FunctionMap> {
         // The vDSO, generated code and deleted files have no symbols to read.
         self.files
             .entry(path.clone())
-            .or_insert_with(|| Symbols::read(path).unwrap_or_default().into())
+            .or_insert_with(|| FunctionMap::read(path).unwrap_or_default().into())
             .clone()
     }
 }
@@ -181,7 +181,7 @@ mod tests {
         assert!(
             std::process::Command::new("cc").arg(&source).arg("-o").arg(&program).status().unwrap().success()
         );
-        let (symbols, file) = (Symbols::read(&program).unwrap(), Arc::<Path>::from(&*program));
+        let (symbols, file) = (FunctionMap::read(&program).unwrap(), Arc::<Path>::from(&*program));
         let first = |wanted: &dyn Fn(u64) -> bool| Spot {
             file: file.clone(),
             offset: (0..program.metadata().unwrap().len()).find(|&offset| wanted(offset)).unwrap(),

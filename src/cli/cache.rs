@@ -25,7 +25,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.clear {
         cache::trim(0)?;
     }
-    let cache::Usage { folder, builds, bytes, limit } = cache::usage()?;
+    let cache::CacheUsage { folder, builds, bytes, limit } = cache::usage()?;
     let [used, limit] = [bytes, limit].map(|bytes| bytes.div_ceil(1_000_000));
     args.output.write(&format!(
         "{}: {}, {used} MB of at most {limit}\n",

@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use crate::bench::loops::LoopTime;
-use crate::bench::{self, Change, Outcome};
+use crate::bench::{self, LoopTime, Outcome, TimeChange};
 use crate::cause::{CauseKind, RunChange, Shift};
 use crate::compare::{Cause, Comparison, Filter, LoopRef, Row, Verdict};
 use crate::loops::{Loop, Role};
@@ -52,8 +51,8 @@ impl Finding {
 /// `by_code` compares the code alone, and `weighed` has the runs too, if there are any.
 pub fn of(outcome: &Outcome, by_code: &Comparison, weighed: &Comparison, filter: &Filter) -> Vec<Finding> {
     let lost = outcome.sampled_loss();
-    let is_slower = |change: &Change| change.verdict == bench::Verdict::Slower;
-    let timed = |change: &Change| Finding {
+    let is_slower = |change: &TimeChange| change.verdict == bench::Verdict::Slower;
+    let timed = |change: &TimeChange| Finding {
         ratio: change.ratio,
         seconds_lost: change.seconds_lost(),
         share: change.seconds_lost() / lost,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::bench::{SIDES, Subject};
+use crate::bench::{Contender, SIDES};
 use crate::compare::Filter;
 use crate::loops::Build;
 use crate::passes::blame::Request;
@@ -109,8 +109,8 @@ impl Side {
         self.project.as_ref()?.description.as_deref()
     }
 
-    pub fn subject(&self) -> Subject {
-        Subject::new(&self.name, &self.paths[0], self.project.clone())
+    pub fn contender(&self) -> Contender {
+        Contender::new(&self.name, &self.paths[0], self.project.clone())
     }
 }
 

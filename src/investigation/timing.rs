@@ -19,13 +19,13 @@ pub fn measure(
     options: &bench::Options,
     calls: bool,
 ) -> Result<Outcome> {
-    let subjects = sides.each_ref().map(Side::subject);
+    let contenders = sides.each_ref().map(Side::contender);
     // It is drawn only between runs, so that it takes no time from them.
     let style = ProgressStyle::with_template("{bar:40} {percent}% of the budget, {msg}")?;
     let bar = ProgressBar::new(options.budget.as_millis() as u64).with_style(style);
     bar.set_message("warming up");
     let logged = Cell::new(0.0);
-    let outcome = bench::compare(&subjects, workload, options, &|Progress { seconds, pairs }| {
+    let outcome = bench::compare(&contenders, workload, options, &|Progress { seconds, pairs }| {
         bar.set_position((seconds * 1000.0) as u64);
         bar.set_message(format!("pairs: {pairs}"));
         if !std::io::stderr().is_terminal() && seconds >= logged.get() + SECONDS_A_LOG_LINE {
@@ -35,10 +35,10 @@ pub fn measure(
     });
     bar.finish_and_clear();
     let mut outcome = outcome?;
-    if calls && let Err(error) = bench::calls::add(&mut outcome, &subjects, workload) {
+    if calls && let Err(error) = bench::calls::add(&mut outcome, &contenders, workload) {
         outcome.notes.push(format!("No counts: {error:#}."));
     }
-    if let Err(error) = bench::loops::add(&mut outcome, &subjects) {
+    if let Err(error) = bench::loops::add(&mut outcome, &contenders) {
         outcome.notes.push(format!("No times by loop: {error:#}."));
     }
     outcome.notes.extend(descriptions(sides));

@@ -4,6 +4,7 @@ pub mod ablate;
 pub mod blame;
 mod blocks;
 mod digest;
+mod hints;
 mod ir;
 mod module;
 mod opt;
@@ -18,19 +19,3 @@ pub use ir::diff;
 pub use module::Module;
 pub use opt::Opt;
 pub use tools::Tools;
-
-/// A hint that names the candidate most like `wanted`, or nothing if none is near.
-fn nearest<'a>(wanted: &str, candidates: impl Iterator<Item = &'a str>) -> String {
-    let scored = candidates.map(|candidate| (strsim::jaro_winkler(wanted, candidate), candidate));
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((likeness, candidate)) if likeness > 0.8 => format!("; did you mean `{candidate}`?"),
-        _ => String::new(),
-    }
-}
-
-fn optnone_note(functions: usize) -> String {
-    format!(
-        "Most passes skip functions marked optnone, and the input has {functions}. \
-         Make the IR with `clang -O2 -Xclang -disable-llvm-passes -emit-llvm`, or give the source."
-    )
-}

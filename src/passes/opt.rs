@@ -8,9 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
+use super::Module;
+use super::hints::nearest;
 use super::pipeline::Pipeline;
 use super::version::LlvmVersion;
-use super::{Module, nearest};
 use crate::toolchain::{CompileLine, find_on_path, process, search_path};
 
 /// The first version whose pipelines can be printed.

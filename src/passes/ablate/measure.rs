@@ -8,7 +8,7 @@ use super::estimate::VariantTime;
 use super::variants::Built;
 use super::weighed::CountedProgram;
 use super::{Effect, Variant};
-use crate::bench::{self, Subject};
+use crate::bench::{self, Contender};
 use crate::cpu::Model;
 use crate::native;
 use crate::profile::Run;
@@ -46,7 +46,7 @@ impl RunPlan {
                 "two runs of one program differ: {difference}; if that is harmless, give --ignore-output"
             );
         }
-        let count = |built: &Subject| CountedProgram::new(&built.program, &self.workload, options);
+        let count = |built: &Contender| CountedProgram::new(&built.program, &self.workload, options);
         let counted = self.counts.then(|| count(&whole)).transpose()?;
         let measure = |variant: &mut Variant, built: &Built| -> Result<()> {
             let built = link(built, &variant.name)?;
@@ -72,9 +72,9 @@ impl RunPlan {
     }
 
     /// Over many layouts, because dropping a pass moves all later code.
-    fn time(&self, variant: &mut Variant, subjects: [Subject; 2], budget: Duration) -> Result<()> {
+    fn time(&self, variant: &mut Variant, contenders: [Contender; 2], budget: Duration) -> Result<()> {
         let outcome = bench::compare(
-            &subjects,
+            &contenders,
             &self.workload,
             &bench::Options { budget, ..Default::default() },
             &|_| {},
@@ -93,8 +93,8 @@ impl RunPlan {
     }
 }
 
-fn link(built: &Built, name: &str) -> Result<Subject> {
-    Subject::built(name, built.project.clone().linked()?.into())
+fn link(built: &Built, name: &str) -> Result<Contender> {
+    Contender::built(name, built.project.clone().linked()?.into())
 }
 
 impl Variant {

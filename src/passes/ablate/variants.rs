@@ -7,8 +7,9 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use crate::passes::digest::digest;
+use crate::passes::hints::{nearest, optnone_note};
 use crate::passes::pipeline::Pipeline;
-use crate::passes::{Module, Opt, Tools, ir, module, nearest, optnone_note};
+use crate::passes::{Module, Opt, Tools, ir, module};
 use crate::project::Project;
 use crate::toolchain::CompileLine;
 use crate::toolchain::progress;

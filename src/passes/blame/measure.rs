@@ -9,7 +9,7 @@ use super::hotspot::{Hotspot, Scope};
 use super::request::Request;
 use super::timer::{TimedPart, Timer, TrialTiming, race};
 use super::trial::Trial;
-use crate::bench::{self, Change, Function, Outcome};
+use crate::bench::{self, FunctionTime, Outcome, TimeChange};
 use crate::compare::{self, Verdict};
 use crate::native;
 
@@ -143,7 +143,7 @@ fn choose(request: &Request, sides: &[Trial; 2], preferred: Option<&str>) -> Res
 
 /// Lets the clock overrule the model.
 fn time(request: &Request, timing: &TrialTiming, outcome: &Outcome, scene: &mut Scene) -> Result<()> {
-    let is_slower = |function: &&Function| function.change.verdict == bench::Verdict::Slower;
+    let is_slower = |function: &&FunctionTime| function.change.verdict == bench::Verdict::Slower;
     let mut slower: Vec<_> = outcome.functions.iter().filter(is_slower).collect();
     slower.sort_by(|a, b| b.change.seconds_lost().total_cmp(&a.change.seconds_lost()));
     // Of a loop's copies, the one that lost the time.
@@ -171,7 +171,7 @@ fn time(request: &Request, timing: &TrialTiming, outcome: &Outcome, scene: &mut 
         |part: &TimedPart| part.change(outcome).filter(|change| change.verdict == bench::Verdict::Slower);
     // A cure shows best in the part that lost most for its size, and hardly in a whole of which it is little.
     let stands_out =
-        |change: &Change| change.ratio.is_some_and(|ratio| ratio.ln() > 2.0 * outcome.ratio.ln());
+        |change: &TimeChange| change.ratio.is_some_and(|ratio| ratio.ln() > 2.0 * outcome.ratio.ln());
     let part = if outcome.ratio < LARGE_LOSS && slower(&own_loop).is_some_and(stands_out) {
         own_loop
     } else if is_alone

@@ -6,8 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::bench::loops::LoopTime;
-use crate::bench::{self, Change, Outcome, Subject};
+use crate::bench::{self, Contender, LoopTime, Outcome, TimeChange};
 use crate::project::Project;
 use crate::toolchain::{Workload, progress};
 
@@ -48,7 +47,7 @@ pub struct Timer {
 
 impl TimedPart {
     /// Its times in an outcome, unless it is the whole program.
-    pub(super) fn change<'a>(&self, outcome: &'a Outcome) -> Option<&'a Change> {
+    pub(super) fn change<'a>(&self, outcome: &'a Outcome) -> Option<&'a TimeChange> {
         let name = self.function.as_ref()?;
         match self.line {
             Some(line) => {
@@ -89,8 +88,8 @@ pub(super) fn race(
     options: &bench::Options,
 ) -> Result<Outcome> {
     let _shown = progress::waiting("timing a trial".into());
-    let subjects = [Subject::built("the old build", old)?, Subject::built("the changed build", new)?];
-    let mut outcome = bench::compare(&subjects, workload, options, &|_| {})?;
-    bench::loops::add(&mut outcome, &subjects)?;
+    let contenders = [Contender::built("the old build", old)?, Contender::built("the changed build", new)?];
+    let mut outcome = bench::compare(&contenders, workload, options, &|_| {})?;
+    bench::loops::add(&mut outcome, &contenders)?;
     Ok(outcome)
 }

@@ -29,7 +29,8 @@ use self::log::{LogRecord, PassRole, PassRun, Text};
 pub use self::plugin::can_trace;
 use self::shadow::{Delta, Shadow};
 use self::tally::PassTally;
-use super::{Module, Opt, nearest};
+use super::hints::{nearest, optnone_note};
+use super::{Module, Opt};
 use crate::binary::{base_name, display_name};
 use crate::toolchain::progress;
 
@@ -187,7 +188,7 @@ impl Replay {
         let is_exempt = |symbol: &&log::IrSymbol| shadow.text(symbol.properties).contains("optnone\t");
         let notes = match shadow.symbols.values().filter(is_exempt).count() {
             0 => Vec::new(),
-            count => vec![super::optnone_note(count)],
+            count => vec![optnone_note(count)],
         };
         Trace {
             input: request.module.name.clone(),

@@ -20,7 +20,7 @@ const RECORD: &str = "record.json";
 const SIZE: &str = "size";
 const LOCK: &str = "lock";
 
-pub struct Usage {
+pub struct CacheUsage {
     pub folder: PathBuf,
     pub builds: usize,
     pub bytes: u64,
@@ -188,8 +188,8 @@ pub fn trim(most_bytes: u64) -> Result<()> {
     Ok(())
 }
 
-pub fn usage() -> Result<Usage> {
+pub fn usage() -> Result<CacheUsage> {
     let entries = entries()?;
     let bytes = entries.iter().map(|entry| size(entry)).sum();
-    Ok(Usage { folder: folder()?, builds: entries.len(), bytes, limit: limit()? })
+    Ok(CacheUsage { folder: folder()?, builds: entries.len(), bytes, limit: limit()? })
 }

@@ -1,7 +1,7 @@
 //! Every timed run, plotted.
 
 use super::figures;
-use crate::bench::{Outcome, Pair, QUARTERS, SIDES, Verdict};
+use crate::bench::{Outcome, QUARTERS, SIDES, TimedPair, Verdict};
 use crate::report::document::{Axis, Plot, Point, Tone};
 
 pub fn all(outcome: &Outcome) -> Vec<Plot> {
@@ -13,7 +13,7 @@ pub fn all(outcome: &Outcome) -> Vec<Plot> {
 
 fn as_built(outcome: &Outcome) -> Plot {
     let x = Axis { label: "as built".into(), categories: SIDES.map(String::from).into(), ..Axis::default() };
-    let column = |pair: &Pair, side| pair.conditions.layout.is_none().then_some(side);
+    let column = |pair: &TimedPair, side| pair.conditions.layout.is_none().then_some(side);
     let caption = "Each run, from left to right in the order in which they ran.";
     Plot { caption: caption.into(), ..runs(outcome, x, outcome.as_built.verdict, column) }
 }
@@ -22,7 +22,7 @@ fn by_layout(outcome: &Outcome) -> Plot {
     let names = |side| figures::paddings().map(move |bytes| format!("{side} +{bytes}"));
     let categories = SIDES.into_iter().flat_map(names).collect();
     let x = Axis { label: "bytes of padding".into(), categories, ..Axis::default() };
-    let column = |pair: &Pair, side| Some(side * QUARTERS + pair.conditions.layout?.quarter());
+    let column = |pair: &TimedPair, side| Some(side * QUARTERS + pair.conditions.layout?.quarter());
     let caption = "The same code at each place in a cache line.";
     Plot { caption: caption.into(), ..runs(outcome, x, outcome.verdict, column) }
 }
@@ -32,7 +32,7 @@ fn runs(
     outcome: &Outcome,
     x: Axis,
     verdict: Verdict,
-    column: impl Fn(&Pair, usize) -> Option<usize>,
+    column: impl Fn(&TimedPair, usize) -> Option<usize>,
 ) -> Plot {
     const COLUMN_WIDTH: f64 = 0.7;
     let (factor, unit) = figures::unit(outcome.sides.old.time.seconds);

@@ -1,7 +1,7 @@
 //! What an outcome means, in words.
 
 use super::figures::{interval, ratio};
-use crate::bench::{Moved, Outcome, Stop, Verdict};
+use crate::bench::{Moved, Outcome, StopReason, Verdict};
 use crate::report::format::{counted, percent};
 
 /// One sentence, which opens with the verdict.
@@ -72,9 +72,9 @@ fn moved(moved: &Moved) -> Vec<String> {
 
 pub fn method(outcome: &Outcome) -> String {
     let why = match outcome.stopped {
-        Stop::Settled => "the interval was tight enough",
-        Stop::Budget => "the budget ran out",
-        Stop::Interrupted => "interrupted",
+        StopReason::Settled => "the interval was tight enough",
+        StopReason::Budget => "the budget ran out",
+        StopReason::Interrupted => "interrupted",
     };
     let pairs = counted(outcome.samples.len(), "pair");
     format!("Timed {pairs} of runs in {:.1} s, until {why}. Seed {}.", outcome.seconds, outcome.seed)

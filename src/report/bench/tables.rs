@@ -1,8 +1,10 @@
 //! The tables of timings.
 
 use super::figures;
-use crate::bench::calls::Counted;
-use crate::bench::{Both, Change, Counters, Function, Outcome, OverLayouts, Ratio, SIDES, Time, Verdict};
+use crate::bench::{
+    Both, Counted, Counters, FunctionTime, Outcome, OverLayouts, ProgramTime, SIDES, Time, TimeChange,
+    Verdict,
+};
 use crate::report::document::{Cell, Column, Document, Link, Table, TableRow};
 use crate::report::format::shortened;
 
@@ -74,14 +76,14 @@ fn judged(times: [&Time; 2], ratio: Option<f64>, interval: Option<[f64; 2]>, ver
     vec![old, new, Cell::optional(ratio, figures::ratio), interval, verdict]
 }
 
-fn named(id: String, change: &Change, names: &[&String]) -> TableRow {
+fn named(id: String, change: &TimeChange, names: &[&String]) -> TableRow {
     let mut cells = judged([&change.old, &change.new], change.ratio, change.interval, change.verdict);
     cells.extend(names.iter().map(|name| Cell::short(name, WIDEST_NAME)));
     TableRow { id: Some(id), ..cells.into() }
 }
 
 fn whole(outcome: &Outcome) -> Table {
-    let row = |(name, ratio): (&str, &Ratio)| {
+    let row = |(name, ratio): (&str, &ProgramTime)| {
         let cells = judged(ratio.times.each(), Some(ratio.ratio), ratio.interval, ratio.verdict);
         [cells, vec![Cell::text(name)]].concat()
     };
@@ -122,7 +124,7 @@ fn counters((old, new): (Counters, Counters)) -> Table {
     Table::fixed([old, new, ratio, Column::names("Hardware counter")], rows)
 }
 
-fn label(function: &Function) -> String {
+fn label(function: &FunctionTime) -> String {
     match function.includes.join(", ") {
         callees if callees.is_empty() => function.name.clone(),
         callees => format!("{}, timed with its calls of {callees}", function.name),

@@ -8,11 +8,11 @@ use std::time::SystemTime;
 use anyhow::{Result, ensure};
 
 use super::layout::{LINE_BYTES, Layout};
-use super::symbols::Symbols;
+use super::symbols::FunctionMap;
 use crate::project::{Arrangement, Linked, Project};
 
 #[derive(Clone)]
-pub struct Subject {
+pub struct Contender {
     /// What the user called it.
     pub name: String,
     /// The program as built.
@@ -23,13 +23,13 @@ pub struct Subject {
     pub(super) movable: BTreeSet<(String, String)>,
 }
 
-impl Subject {
+impl Contender {
     pub fn new(name: &str, program: &Path, project: Option<Arc<Project>>) -> Self {
-        Subject { name: name.into(), program: program.into(), project, movable: BTreeSet::new() }
+        Contender { name: name.into(), program: program.into(), project, movable: BTreeSet::new() }
     }
 
     pub fn built(name: &str, project: Arc<Project>) -> Result<Self> {
-        Ok(Subject::new(name, project.program()?, Some(project.clone())))
+        Ok(Contender::new(name, project.program()?, Some(project.clone())))
     }
 
     pub(super) fn is_built(&self) -> bool {
@@ -85,8 +85,8 @@ impl Subject {
 
 /// Does some building for each side.
 pub(super) fn for_both<T: Send>(
-    [old, new]: &[Subject; 2],
-    build: impl Fn(&Subject) -> Result<T> + Sync,
+    [old, new]: &[Contender; 2],
+    build: impl Fn(&Contender) -> Result<T> + Sync,
 ) -> Result<[T; 2]> {
     // Two builds in the user's tree may share a folder.
     let (old, new) = if old.is_in_place() {
@@ -99,7 +99,7 @@ pub(super) fn for_both<T: Send>(
 
 /// A build that ignored the layout would have us call luck a real change.
 fn code_moved(as_built: &Path, relinked: &Path) -> Result<bool> {
-    let (before, after) = (Symbols::read(as_built)?, Symbols::read(relinked)?);
+    let (before, after) = (FunctionMap::read(as_built)?, FunctionMap::read(relinked)?);
     // `_fini` and its like follow the padding wherever that is.
     let mut functions =
         before.functions.iter().zip(&after.functions).filter(|(f, _)| !f.name.starts_with('_'));
