@@ -25,6 +25,15 @@ pub fn in_page(address: u64, scale: u32) -> Patch {
     Patch::field(10, 12, (address & 0xfff) >> scale)
 }
 
+/// That power, for an `add`, a load or a store.
+pub fn scale(instruction: u32) -> u32 {
+    match instruction {
+        _ if instruction & 0x3b00_0000 != 0x3900_0000 => 0,
+        _ if instruction & 0xc480_0000 == 0x0480_0000 => 4,
+        _ => instruction >> 30,
+    }
+}
+
 /// Each `adrp x16, page; ldr x16 or x17, [x16, offset]`, as the address of its stub and that of its slot.
 pub fn stubs(section: &Section) -> Vec<(u64, u64)> {
     const BTI_C: u32 = 0xd503_245f;

@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use bstr::ByteSlice;
+use md5::Md5;
+use sha2::{Digest, Sha256};
 
 use super::{Object, Producer};
 
@@ -19,11 +22,33 @@ pub struct Frame {
     pub column: u32,
 }
 
+/// Of a source file, as the compiler read it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Checksum {
+    Md5([u8; 16]),
+    Sha256([u8; 32]),
+}
+
+impl Checksum {
+    /// A checkout on another system may have changed the ends of lines.
+    pub fn fits(&self, text: &[u8]) -> bool {
+        let fits = |text: &[u8]| match self {
+            Checksum::Md5(sum) => Md5::digest(text) == *sum,
+            Checksum::Sha256(sum) => Sha256::digest(text) == *sum,
+        };
+        let unix = || text.replace("\r\n", "\n");
+        fits(text) || fits(&unix()) || fits(&unix().replace("\n", "\r\n"))
+    }
+}
+
 /// One form of debug information. It is asked at every instruction of every loop, from many threads.
 pub trait Source: Sync + Send {
     /// `outermost` is the display name of the function's symbol, which says more than debug information may.
     fn frames(&self, address: u64, outermost: Option<&str>) -> Vec<Frame>;
     fn never_returns(&self, address: u64, callee: &str) -> bool;
+    fn checksum(&self, _address: u64, _file: &str) -> Option<Checksum> {
+        None
+    }
     fn problems(&self) -> Vec<String>;
     /// For each unit, a line that `Producer::parse` reads, and its bytes of code.
     fn producers(&self) -> Vec<(String, u64)>;
@@ -44,6 +69,11 @@ impl DebugInfo<'_> {
     /// Whether the source of the call at `address` declares that `callee` never returns.
     pub fn never_returns(&self, address: u64, callee: &str) -> bool {
         self.source.never_returns(address, callee)
+    }
+
+    /// For a source file of the function at `address`. Only CodeView's is read, which may have no columns.
+    pub fn checksum(&self, address: u64, file: &str) -> Option<Checksum> {
+        self.source.checksum(address, file)
     }
 
     /// What has turned out to be missing or unreadable in the units used so far.

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::archive::{self, Content, Member};
 use super::functions::Naming;
 use super::loader::{Input, Refusal};
-use super::{Object, display_name, elf, text};
+use super::{Object, coff, display_name, elf, macho, text};
 use crate::isa::Architecture;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,10 @@ enum Kind {
     Archive,
     Bitcode,
     MachO,
+    Universal,
     Windows,
+    /// What MSVC makes under `/GL`.
+    WindowsBytecode,
     WebAssembly,
 }
 
@@ -31,10 +34,11 @@ fn kind(head: &[u8]) -> Option<Kind> {
         [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Kind::Bitcode,
         [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] | [0xfe, 0xed, 0xfa, 0xce | 0xcf, ..] => Kind::MachO,
         // Java's class files have the same magic number, followed by a version of 45 or more.
-        [0xca, 0xfe, 0xba, 0xbe | 0xbf, 0, 0, 0, ..45, ..] => Kind::MachO,
+        [0xca, 0xfe, 0xba, 0xbe | 0xbf, 0, 0, 0, ..45, ..] => Kind::Universal,
         [0, b'a', b's', b'm', ..] => Kind::WebAssembly,
         [b'M', b'Z', rest @ ..] if rest.contains(&0) => Kind::Windows,
         _ if matches!(FileKind::parse(head), Ok(FileKind::Coff | FileKind::CoffBig)) => Kind::Windows,
+        [0, 0, 0xff, 0xff, 1 | 2, 0, ..] => Kind::WindowsBytecode,
         _ => return None,
     })
 }
@@ -45,10 +49,16 @@ pub fn is_binary(head: &[u8]) -> bool {
     kind(head).is_some()
 }
 
-/// The architecture of the ELF file at `path`, if it is one that we read.
+/// The architecture of the program at `path`, if it has just one, and one that we read.
 pub fn architecture_of(path: &Path) -> Option<Architecture> {
-    let file = File::open(path).ok().filter(|file| kind(file.bytes()) == Some(Kind::Elf))?;
-    Some(elf::target(file.bytes()).ok()?.architecture)
+    let file = File::open(path).ok()?;
+    let target = match kind(file.bytes())? {
+        Kind::Elf => elf::target,
+        Kind::MachO => macho::target,
+        Kind::Windows => coff::target,
+        _ => return None,
+    };
+    Some(target(file.bytes()).ok()?.architecture)
 }
 
 pub(super) type Bytes = Box<dyn AsRef<[u8]> + Send + Sync>;
@@ -120,19 +130,36 @@ impl File {
         (*self.bytes).as_ref()
     }
 
-    /// Whether this is another file's debug information, such as `prog.debug` or `x.dwo`.
+    /// Whether this is another file's debug information, such as `prog.debug`, `x.dwo` or the file in a `.dSYM`.
     pub fn is_debug_only(&self) -> bool {
         is_debug_only(self.bytes())
     }
 
     /// The file itself, or the compiled members of an archive. Each error names its object.
     pub fn objects(&self) -> Vec<Result<Object<'_>>> {
-        if kind(self.bytes()) != Some(Kind::Archive) {
-            return vec![self.read(self.name.clone(), self.path.as_deref(), self.bytes())];
+        self.objects_for(|_| true)
+    }
+
+    /// Of a universal file, those of an architecture that is `wanted`, and if several are, of the host's.
+    pub fn objects_for(&self, wanted: impl Fn(Architecture) -> bool) -> Vec<Result<Object<'_>>> {
+        let mut bytes = self.bytes();
+        if kind(bytes) == Some(Kind::Universal) {
+            let demerits = |&(architecture, _): &_| {
+                (!wanted(architecture), Some(architecture) != Architecture::of_host())
+            };
+            match macho::universal::slices(bytes) {
+                Ok(slices) => {
+                    bytes = slices.into_iter().min_by_key(demerits).map_or(bytes, |(_, slice)| slice)
+                }
+                Err(error) => return vec![Err(explained(&self.name, "universal file", error))],
+            }
         }
-        archive::members(self.bytes())
+        if kind(bytes) != Some(Kind::Archive) {
+            return vec![self.read(self.name.clone(), self.path.as_deref(), bytes)];
+        }
+        archive::members(bytes)
             .into_par_iter()
-            .map(|member| self.member(&member.map_err(|error| damaged(&self.name, "archive", error))?))
+            .map(|member| self.member(&member.map_err(|error| explained(&self.name, "archive", error))?))
             .filter_map(Result::transpose)
             .collect()
     }
@@ -145,12 +172,13 @@ impl File {
 
     fn member<'a>(&'a self, member: &Member<'a>) -> Result<Option<Object<'a>>> {
         let Located { name, path, bytes } = self.locate(member)?;
-        let is_object_by_name = name.trim_end_matches(')').ends_with(".o");
+        // An import library's entries are no objects, whatever they are called.
+        let is_object_by_name = [".o", ".obj"].iter().any(|end| name.trim_end_matches(')').ends_with(end))
+            && !matches!(FileKind::parse(bytes), Ok(FileKind::CoffImport));
         (is_binary(bytes) || is_object_by_name).then(|| self.read(name, path, bytes)).transpose()
     }
 
     fn read<'a>(&'a self, name: String, path: Option<&'a Path>, bytes: &'a [u8]) -> Result<Object<'a>> {
-        const USE_ELF: &str = "only ELF is supported, so build for a Linux target";
         let input = Input { bytes, path, store: &self.store };
         let (format, loaded) = match kind(bytes) {
             _ if is_debug_only(bytes) => {
@@ -158,20 +186,25 @@ impl File {
             }
             Some(Kind::Elf) => ("ELF file", elf::load(input)),
             Some(Kind::Bitcode) => bail!("{name}: {}", Refusal::of_bytecode("LLVM bitcode")),
-            Some(Kind::MachO) => bail!("{name}: this is a Mach-O file; {USE_ELF}"),
-            Some(Kind::Windows) => bail!("{name}: this is a Windows PE/COFF file; {USE_ELF}"),
-            Some(Kind::WebAssembly) => bail!("{name}: this is WebAssembly; {USE_ELF}"),
+            Some(Kind::MachO) => ("Mach-O file", macho::load(input)),
+            Some(Kind::Windows) => ("PE/COFF file", coff::load(input)),
+            Some(Kind::WindowsBytecode) => {
+                bail!(
+                    "{name}: this is MSVC's bytecode, not machine code; give the linked program, or compile without /GL"
+                )
+            }
+            Some(Kind::WebAssembly) => bail!("{name}: this is WebAssembly; build for a processor"),
+            Some(Kind::Universal) => {
+                bail!("{name}: this is a universal file inside another file; extract it")
+            }
             Some(Kind::Archive) => {
                 bail!("{name}: this is an archive inside an archive; extract it with `ar x`")
             }
             None if bytes.is_empty() => bail!("{name}: the file is empty; build or copy it again"),
-            None => bail!("{name}: this is not an ELF object, whatever its name; build or copy it again"),
+            None => bail!("{name}: this is not an object, whatever its name; build or copy it again"),
         };
-        match loaded {
-            Ok(loaded) => Ok(Object::new(name, loaded, self.naming)),
-            Err(error) if error.is::<Refusal>() => bail!("{name}: {error}"),
-            Err(error) => Err(damaged(&name, format, error)),
-        }
+        let loaded = loaded.map_err(|error| explained(&name, format, error))?;
+        Ok(Object::new(name, loaded, self.naming))
     }
 
     fn locate<'a>(&'a self, member: &Member<'a>) -> Result<Located<'a>> {
@@ -191,7 +224,7 @@ impl File {
             Content::Elsewhere => (Some(self.store.keep_path(outside.clone())), open(&name)?),
             Content::Nested(offset) => {
                 let nested = archive::member_at(open(&name)?, offset);
-                let (own_name, bytes) = nested.map_err(|error| damaged(&name, "archive", error))?;
+                let (own_name, bytes) = nested.map_err(|error| explained(&name, "archive", error))?;
                 name = format!("{}({}({}))", self.name, text(member.name), text(own_name));
                 (Some(self.store.keep_path(outside.clone())), bytes)
             }
@@ -207,10 +240,20 @@ struct Located<'a> {
     bytes: &'a [u8],
 }
 
-fn damaged(name: &str, what: &str, error: anyhow::Error) -> anyhow::Error {
+fn explained(name: &str, what: &str, error: anyhow::Error) -> anyhow::Error {
+    if error.is::<Refusal>() {
+        return anyhow!("{name}: {error}");
+    }
     anyhow!("{name}: the {what} is truncated or corrupt ({error:#}); build or copy it again")
 }
 
 fn is_debug_only(bytes: &[u8]) -> bool {
-    kind(bytes) == Some(Kind::Elf) && elf::is_debug_only(bytes)
+    match kind(bytes) {
+        Some(Kind::Elf) => elf::is_debug_only(bytes),
+        Some(Kind::MachO) => macho::is_debug_only(bytes),
+        Some(Kind::Universal) => {
+            macho::universal::slices(bytes).is_ok_and(|all| macho::is_debug_only(all[0].1))
+        }
+        _ => false,
+    }
 }

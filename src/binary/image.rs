@@ -30,6 +30,10 @@ impl Section<'_> {
     pub fn range(&self) -> Range<u64> {
         self.address..self.address + self.bytes.len() as u64
     }
+
+    pub fn bytes_at(&self, address: u64) -> Option<&[u8]> {
+        self.bytes.get(usize::try_from(address.checked_sub(self.address)?).ok()?..)
+    }
 }
 
 pub struct Image<'a> {
@@ -56,7 +60,7 @@ impl<'a> Image<'a> {
     }
 
     pub fn bytes_at(&self, address: u64) -> Option<&[u8]> {
-        self.section_at(address).map(|section| &section.bytes[(address - section.address) as usize..])
+        self.section_at(address)?.bytes_at(address)
     }
 
     pub fn holding(&self, content: Content) -> impl Iterator<Item = &Section<'a>> {

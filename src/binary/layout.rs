@@ -5,7 +5,9 @@
 //! then code, data, a global offset table (GOT) with a slot for every symbol, and zeroed data.
 
 use anyhow::{Context, Result, ensure};
-use object::{Object as _, ObjectKind, ObjectSection, ObjectSymbol, SectionKind, SymbolSection};
+use object::{
+    BinaryFormat, Object as _, ObjectKind, ObjectSection, ObjectSymbol, SectionKind, SymbolSection,
+};
 
 use super::Parsed;
 use super::image::{Content, Section};
@@ -19,6 +21,8 @@ pub struct Layout {
     /// By symbol index. Empty for a linked file.
     pub symbols: Vec<u64>,
     pub got: u64,
+    /// How far the addresses that a Mach-O object gives itself have been moved.
+    pub shift: u64,
     pointer_bytes: usize,
 }
 
@@ -32,6 +36,7 @@ impl Layout {
             sections: vec![0; file.sections().last().map_or(0, |last| last.index().0) + 1],
             symbols: vec![0; file.symbols().last().map_or(0, |last| last.index().0) + 1],
             got: 0,
+            shift: 0,
             pointer_bytes: if file.is_64() { 8 } else { 4 },
         };
         let mut next = FIRST_ADDRESS;
@@ -49,19 +54,32 @@ impl Layout {
             layout.symbols[symbol.index().0] = place(spacing - 1, spacing)?;
         }
         let spacing = spacing_for(layout.sections.len(), 4096);
+        let got_bytes = (layout.pointer_bytes * layout.symbols.len()) as u64;
         let mut loaded: Vec<_> = file.sections().filter(is_loaded).collect();
-        loaded.sort_by_key(|section| section.kind() != SectionKind::Text);
-        let (zeroed, filled): (Vec<_>, Vec<_>) =
-            loaded.into_iter().partition(|section| section.kind().is_bss());
-        for section in filled {
-            layout.sections[section.index().0] = place(section.size(), spacing)?;
-        }
-        layout.got = place((layout.pointer_bytes * layout.symbols.len()) as u64, spacing)?;
-        for section in zeroed {
-            layout.sections[section.index().0] = place(section.size(), spacing)?;
+        // Mach-O's assembler works out distances between sections, so they have to move as one.
+        let moves_as_one = file.format() == BinaryFormat::MachO;
+        if moves_as_one {
+            layout.got = place(got_bytes, spacing)?;
+            let end = loaded.iter().map(|section| section.address().saturating_add(section.size())).max();
+            layout.shift = place(end.unwrap_or(0), 4096)?;
+            for section in loaded {
+                layout.sections[section.index().0] = layout.shift + section.address();
+            }
+        } else {
+            loaded.sort_by_key(|section| section.kind() != SectionKind::Text);
+            let (zeroed, filled): (Vec<_>, Vec<_>) =
+                loaded.into_iter().partition(|section| section.kind().is_bss());
+            for section in filled {
+                layout.sections[section.index().0] = place(section.size(), spacing)?;
+            }
+            layout.got = place(got_bytes, spacing)?;
+            for section in zeroed {
+                layout.sections[section.index().0] = place(section.size(), spacing)?;
+            }
         }
         for symbol in file.symbols().filter(|symbol| !symbol.is_undefined()) {
             layout.symbols[symbol.index().0] = match symbol.section() {
+                SymbolSection::Section(_) if moves_as_one => layout.shift.wrapping_add(symbol.address()),
                 SymbolSection::Section(index) => layout.section(index.0, 0).wrapping_add(symbol.address()),
                 SymbolSection::Absolute => symbol.address(),
                 _ => place(symbol.size(), 64)?,

@@ -6,6 +6,8 @@
 
 mod aarch64;
 mod archive;
+mod codeview;
+mod coff;
 mod cold;
 mod debug;
 mod dwarf;
@@ -15,14 +17,17 @@ mod functions;
 mod image;
 mod layout;
 mod loader;
+mod macho;
 mod names;
 mod object;
 mod patch;
+mod paths;
 mod producer;
 mod unwind;
+mod x86_64;
 
 pub use self::object::Object;
-pub use debug::{DebugInfo, Frame};
+pub use debug::{Checksum, DebugInfo, Frame};
 pub use file::{File, architecture_of, is_binary};
 pub use functions::Function;
 pub use names::{base_name, display_name, never_returns};

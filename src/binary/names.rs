@@ -9,6 +9,9 @@ use regex::Regex;
 /// The demangled name, without what changes from build to build: the suffixes of clones and of
 /// link-time renaming, the symbol's version and Rust's hashes.
 pub fn display_name(symbol: &str) -> String {
+    if symbol.starts_with('?') {
+        return demangle_microsoft(symbol).unwrap_or_else(|| symbol.into());
+    }
     let symbol = without_suffixes(symbol);
     match rustc_demangle::try_demangle(symbol) {
         Ok(name) if symbol.starts_with('_') => format!("{name:#}"),
@@ -52,6 +55,22 @@ fn demangle_cpp(symbol: &str) -> Option<String> {
     Some(name.0)
 }
 
+/// In the same form as for the other scheme.
+fn demangle_microsoft(symbol: &str) -> Option<String> {
+    use msvc_demangler::DemangleFlags as Flags;
+    // The demangler recurses for each level of a type.
+    const LONGEST: usize = 1024;
+    let flags = Flags::NO_FUNCTION_RETURNS
+        | Flags::NO_ACCESS_SPECIFIERS
+        | Flags::NO_MEMBER_TYPE
+        | Flags::NO_MS_KEYWORDS
+        | Flags::NO_CLASS_TYPE
+        | Flags::SPACE_AFTER_COMMA
+        | Flags::HUG_TYPE;
+    let name = msvc_demangler::demangle(Some(symbol).filter(|_| symbol.len() <= LONGEST)?, flags).ok()?;
+    Some(name.trim().replace("(void)", "()").replace("`anonymous namespace'", "(anonymous namespace)"))
+}
+
 /// A display name's last component, without template arguments or parameters: `f` for
 /// `ns::f<int>(char) const`. GCC records no more than this of an inlined static C++ function.
 pub fn base_name(name: &str) -> &str {
@@ -90,9 +109,12 @@ pub fn never_returns(name: &str) -> bool {
         _longjmp siglongjmp __longjmp_chk __assert __assert_fail __assert_perror_fail __stack_chk_fail \
         __stack_chk_fail_local __chk_fail __fortify_fail __libc_fatal __libc_start_main _Unwind_Resume \
         __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid __cxa_pure_virtual __cxa_call_unexpected \
-        __cxa_call_terminate __cxa_throw_bad_array_new_length __clang_call_terminate";
+        __cxa_call_terminate __cxa_throw_bad_array_new_length __clang_call_terminate __assert_rtn \
+        _CxxThrowException __std_terminate _invalid_parameter_noinfo_noreturn _invoke_watson \
+        __report_rangecheckfailure __report_gsfailure ExitProcess ExitThread";
     const CPP_PREFIXES: &str = "std::__throw_ std::__1::__throw_ std::terminate( std::rethrow_exception( \
-        std::__glibcxx_assert_fail( std::__1::__libcpp_verbose_abort( __asan_report_";
+        std::__glibcxx_assert_fail( std::__1::__libcpp_verbose_abort( __asan_report_ std::_Xlength_error( \
+        std::_Xout_of_range( std::_Xbad_ std::_Xinvalid_argument( std::_Throw_";
     static KNOWN: LazyLock<Regex> = LazyLock::new(|| {
         let either = |words: &str| words.split(' ').map(regex::escape).collect::<Vec<_>>().join("|");
         // Rust's library names its diverging functions alike from release to release.

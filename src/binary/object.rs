@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use super::file::Store;
 use super::functions::{self, Function, Naming};
 use super::image::{Content, Image};
-use super::loader::{DebugOpener, Loaded};
+use super::loader::{DebugOpener, Loaded, Refusal};
 use super::{DebugInfo, Producer, patch};
-use crate::isa::Target;
+use crate::isa::{Flow, Target};
 
 pub struct Object<'a> {
     /// The file's path; `lib.a(x.o)` for a member of an archive.
@@ -50,7 +50,12 @@ impl<'a> Object<'a> {
             Some(function) => Some(&*function.name),
             None => self.imports.get(&address).map(String::as_str),
         };
-        name(address).or_else(|| name(self.pointer_at(address)?))
+        // Linkers put jumps between functions: for incremental linking, or where a call falls short.
+        let jump = || match self.target.architecture.isa().scan(self.bytes_at(address)?, address)? {
+            (_, Flow::Jump(target)) => self.image.code_at(address).and(Some(target)),
+            _ => None,
+        };
+        name(address).or_else(|| name(self.pointer_at(address).or_else(jump)?))
     }
 
     /// What a slot of the GOT holds.
@@ -75,7 +80,7 @@ impl<'a> Object<'a> {
         self.image.section_at(address).map(|section| (&*section.name, address - section.address))
     }
 
-    /// The compiler of most of the code, by the debug information or else by `.comment`.
+    /// The compiler of most of the code, by the debug information or else by a note of the file.
     pub fn producer(&self, debug: Option<&DebugInfo>) -> Producer {
         debug.and_then(DebugInfo::producer).unwrap_or_else(|| self.producer.clone())
     }
@@ -83,6 +88,9 @@ impl<'a> Object<'a> {
     /// `None` if there is none. Ask once and share the result: it reads each unit on first use.
     pub fn debug_info(&self) -> Result<Option<DebugInfo<'_>>> {
         let source = self.debug.open(&self.image, &self.store).map_err(|error| {
+            if error.is::<Refusal>() {
+                return anyhow!("{}: {error}", self.name);
+            }
             anyhow!("{}: the debug information is corrupt ({error:#}); build or copy it again", self.name)
         })?;
         Ok(source.map(|source| DebugInfo { object: self, source }))

@@ -18,6 +18,10 @@ impl Producer {
         let named = |name: &str, rest: &str| Some(format!("{name} {}", version(rest)?));
         let compiler = if let Some((_, rest)) = line.split_once("rustc version ") {
             named("rustc", rest)
+        } else if let Some(rest) = line.strip_prefix("Apple clang version ") {
+            named("apple-clang", rest)
+        } else if let Some(rest) = line.strip_prefix("Microsoft (R) Optimizing Compiler ") {
+            named("msvc", rest)
         } else if let Some((_, rest)) = line.split_once("clang version ") {
             named("clang", rest)
         } else if let Some(rest) = line.strip_prefix("GCC: ") {

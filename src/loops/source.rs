@@ -7,8 +7,20 @@ use rustc_hash::FxHashMap;
 
 use super::{Build, Loop};
 
-const LIBRARY_FOLDERS: [&str; 7] =
-    ["/include/c++/", "/lib/gcc/", "/lib/gcc-cross/", "/lib/clang/", "/rustc/", "/rustlib/", "/rust/deps/"];
+const LIBRARY_FOLDERS: &[&str] = &[
+    "/include/c++/",
+    "/lib/gcc/",
+    "/lib/gcc-cross/",
+    "/lib/clang/",
+    "/rustc/",
+    "/rustlib/",
+    "/rust/deps/",
+    "/VC/Tools/MSVC/",
+    "/vctools/crt/",
+    "/Windows Kits/",
+    "/mingw-w64-crt/",
+    "/mingw-w64/include/",
+];
 const LIBRARY_SCOPES: [&str; 5] = ["std::", "core::", "alloc::", "__gnu_cxx::", "__cxxabiv1::"];
 const START_UP: [&str; 8] = [
     "_start",

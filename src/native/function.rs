@@ -52,7 +52,9 @@ pub fn read(reader: &Reader, function: &Function) -> Option<Found> {
             .collect()
     };
     let stacks = frames(&graph);
-    let (outlines, sources) = reader.texts.outlines(stacks.iter().flatten(), &reader.options.unread);
+    let checksum = |file: &str| reader.debug.as_ref()?.checksum(function.ranges[0].start, file);
+    let (outlines, sources) =
+        reader.texts.outlines(stacks.iter().flatten(), checksum, &reader.options.unread);
     let mut analysis = Analysis::new(reader, function, graph, &stacks, &outlines);
     let shared_headers = nests::shared_headers(&analysis);
     if !shared_headers.is_empty() {

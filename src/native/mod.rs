@@ -121,6 +121,7 @@ impl Job<'_> {
                 _ => Reading::empty(&object),
             })
         };
-        file.objects().into_par_iter().map(read).collect()
+        let suits_cpu = |architecture| Model::select(self.options.cpu.as_deref(), architecture).is_ok();
+        file.objects_for(suits_cpu).into_par_iter().map(read).collect()
     }
 }

@@ -3,6 +3,7 @@
 //! A file's date proves nothing: a checkout touches it, and an edit can be older than a copy of the program.
 //! GCC records no checksum. But the line table gives a line and a column for each instruction, and in
 //! the true text every one of them is the start of a token. Hardly any edit that moves code keeps that so.
+//! CodeView often has no columns, but it does have a checksum.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::outline::Outline;
-use crate::binary::{Frame, base_name};
+use crate::binary::{Checksum, Frame, base_name};
 use crate::loops::{Sources, source};
 
 const LARGEST_SOURCE: u64 = 64 << 20;
@@ -19,6 +20,7 @@ const LARGEST_SOURCE: u64 = 64 << 20;
 /// Reads each source file once.
 pub struct Texts {
     read: Mutex<FxHashMap<Arc<str>, ReadOnce>>,
+    checked: Mutex<FxHashMap<(Arc<str>, Checksum), bool>>,
     mirror: Option<PathBuf>,
 }
 
@@ -29,13 +31,14 @@ pub type Outlines = FxHashMap<(Arc<str>, Arc<str>), Arc<Outline>>;
 
 impl Texts {
     pub fn new(mirror: Option<PathBuf>) -> Self {
-        Texts { read: Mutex::default(), mirror }
+        Texts { read: Mutex::default(), checked: Mutex::default(), mirror }
     }
 
     /// For the frames of one machine function. `unread` are source functions to do without.
     pub fn outlines<'f>(
         &self,
         frames: impl Iterator<Item = &'f Frame>,
+        checksum: impl Fn(&str) -> Option<Checksum>,
         unread: &BTreeSet<String>,
     ) -> (Outlines, Sources) {
         let mut by_file: FxHashMap<&Arc<str>, Vec<&Frame>> = FxHashMap::default();
@@ -45,11 +48,14 @@ impl Texts {
         let (mut outlines, mut sources) = (Outlines::default(), Sources::default());
         for (file, frames) in by_file.into_iter().filter(|(file, _)| !source::is_library(file)) {
             let outline = self.outline(file);
-            let fits = outline.as_ref().is_none_or(|outline| {
-                frames.iter().all(|frame| outline.has_code_at((frame.line, frame.column)))
+            let has_columns = frames.iter().any(|frame| frame.column != 0);
+            let checksum = checksum(file).filter(|_| !has_columns);
+            let fits = outline.as_ref().is_none_or(|outline| match checksum {
+                Some(checksum) => self.has_checksum(file, checksum),
+                None => frames.iter().all(|frame| outline.has_code_at((frame.line, frame.column))),
             });
             sources.stale.extend((!fits).then(|| source::file_name(file).into()));
-            let outline = outline.filter(|_| fits && frames.iter().any(|frame| frame.column != 0));
+            let outline = outline.filter(|_| fits && (has_columns || checksum.is_some()));
             let mut functions: Vec<&Arc<str>> = frames.iter().map(|frame| &frame.function).collect();
             functions.dedup();
             functions.sort_unstable();
@@ -66,6 +72,14 @@ impl Texts {
             }
         }
         (outlines, sources)
+    }
+
+    fn has_checksum(&self, file: &Arc<str>, checksum: Checksum) -> bool {
+        let text = || std::fs::read(source::text_path(Path::new(&**file), self.mirror.as_deref()));
+        let mut checked = self.checked.lock().expect("no holder panics");
+        *checked
+            .entry((file.clone(), checksum))
+            .or_insert_with(|| text().is_ok_and(|text| checksum.fits(&text)))
     }
 
     fn outline(&self, file: &Arc<str>) -> Option<Arc<Outline>> {

@@ -14,6 +14,7 @@ mod cpu;
 
 #[cfg(unix)]
 mod files;
+mod formats;
 
 mod layers;
 

@@ -6,6 +6,7 @@ use anyhow::Result;
 use gimli::ColumnType;
 
 use super::{Code, UnitRef};
+use crate::binary::paths::join;
 use crate::binary::{last_from, text};
 
 #[derive(Clone, Copy, Default)]
@@ -90,34 +91,4 @@ fn files<'a>(unit: UnitRef<'_, 'a>, header: &gimli::LineProgramHeader<super::Rea
     };
     // Files count from 1 before DWARF 5.
     (0..=header.file_names().len() as u64).map(|index| path(index).unwrap_or_default()).collect()
-}
-
-/// Joins paths and resolves `.` and `..`, without asking a file system that may not be the build's.
-fn join(parts: &[impl AsRef<str>]) -> String {
-    let is_absolute =
-        |part: &str| part.starts_with('/') || matches!(part.as_bytes(), [_, b':', b'/' | b'\\', ..]);
-    let parts = &parts[parts.iter().rposition(|part| is_absolute(part.as_ref())).unwrap_or(0)..];
-    let root = if parts.first().is_some_and(|part| part.as_ref().starts_with('/')) { "/" } else { "" };
-    let mut names = Vec::new();
-    for name in parts.iter().flat_map(|part| part.as_ref().split('/')) {
-        match name {
-            "" | "." => {}
-            ".." if names.pop_if(|last| *last != "..").is_some() || !root.is_empty() => {}
-            _ => names.push(name),
-        }
-    }
-    format!("{root}{}", names.join("/"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::join;
-
-    #[test]
-    fn paths_are_joined_and_normalised() {
-        assert_eq!(join(&["/build", "../src/.", "a.c"]), "/src/a.c");
-        assert_eq!(join(&["/build", "/usr/bin/../include", "a.h"]), "/usr/include/a.h");
-        assert_eq!(join(&[".", "../../src", "a.c"]), "../../src/a.c");
-        assert_eq!(join(&["/", "..", "a.c"]), "/a.c");
-    }
 }

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result, ensure};
 use gimli::{LittleEndian, SectionId};
-use object::ObjectSection;
+use object::{Object as _, ObjectSection};
 
-use super::Reader;
+use super::{Code, Dwarf, DwarfSource, Reader};
 use crate::binary::file::Store;
-use crate::binary::text;
+use crate::binary::image::Image;
+use crate::binary::{Parsed, text};
 
 /// Variables' locations, macros and types are most of the bytes, and of no use here.
 pub fn is_needed(id: SectionId) -> bool {
@@ -25,6 +26,21 @@ pub fn is_needed(id: SectionId) -> bool {
             | DebugStr
             | DebugStrOffsets
     )
+}
+
+/// The DWARF of a file that has one section of each name, and none in other files.
+pub fn whole<'a>(
+    file: &Parsed<'a>,
+    image: &Image,
+    store: &'a Store,
+    relocate: impl Fn(&object::Section, &mut Cow<[u8]>) -> Result<()>,
+) -> Result<Option<DwarfSource<'a>>> {
+    if file.section_by_name(".debug_info").is_none() {
+        return Ok(None);
+    }
+    let dwarf =
+        Dwarf::load(|id| read(file.section_by_name(id.name()).filter(|_| is_needed(id)), store, &relocate))?;
+    DwarfSource::new(dwarf, Code::of(image), None).map(Some)
 }
 
 /// A missing section is empty.

@@ -4,8 +4,8 @@ use object::{Object as _, elf};
 
 use super::machine::Machine;
 use super::relocate::Site;
-use crate::binary::image::Section;
 use crate::binary::patch::Patch;
+use crate::binary::x86_64::{REACH, stubs};
 use crate::isa::x86::SYSTEM_V;
 use crate::isa::{Architecture, Target};
 
@@ -16,14 +16,15 @@ pub const MACHINE: Machine = Machine {
         true => Ok(Target { architecture: Architecture::X86_64, abi: &SYSTEM_V, pointer_bytes: 8 }),
         false => Err("32-bit x86-64 (x32)".into()),
     },
-    reach: 1 << 27,
+    reach: REACH,
     entry: Some,
     code_mark: None,
     relocate,
     relative: elf::R_X86_64_RELATIVE,
     indirect: elf::R_X86_64_IRELATIVE,
     slots: &[elf::R_X86_64_GLOB_DAT, elf::R_X86_64_JUMP_SLOT],
-    stubs,
+    // Whatever a linker puts before the jump, it starts stubs at multiples of 8 or 16 bytes.
+    stubs: |plt| stubs(plt, 8),
 };
 
 fn relocate(site: &Site, _: u64, _: &[Site]) -> Option<Patch> {
@@ -50,22 +51,4 @@ fn relocate(site: &Site, _: u64, _: &[Site]) -> Option<Patch> {
         R_X86_64_GOTPC64 => Patch::word(8, got.wrapping_add_signed(addend).wrapping_sub(place)),
         _ => return None,
     })
-}
-
-/// Each `jmp *slot(%rip)`, as the address of its stub and that of its slot.
-fn stubs(plt: &Section) -> Vec<(u64, u64)> {
-    // Whatever a linker puts before the jump, it starts stubs at multiples of 8 or 16 bytes.
-    const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
-    let stub = |offset: usize| {
-        let bytes = &plt.bytes[offset..];
-        let bytes = bytes.strip_prefix(ENDBR64).unwrap_or(bytes);
-        let jump = match bytes {
-            [0xf2, rest @ ..] | [0x41, 0xbb, _, _, _, _, rest @ ..] => rest, // bnd; mov $n, %r11d
-            _ => bytes,
-        };
-        let (distance, after) = jump.strip_prefix(&[0xff, 0x25])?.split_first_chunk()?;
-        let next = plt.range().end - after.len() as u64;
-        Some((plt.address + offset as u64, next.wrapping_add_signed(i32::from_le_bytes(*distance).into())))
-    };
-    (0..plt.bytes.len()).step_by(8).filter_map(stub).collect()
 }

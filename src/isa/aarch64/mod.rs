@@ -18,7 +18,7 @@ use exarmo_aarch64::{BranchKind, Cond, Mnemonic, Operand as RawOperand, decode_w
 
 use super::{Class, Condition, Flow, Instruction, Isa, Reg, RegSet};
 use operation::Operation;
-pub use registers::AAPCS64;
+pub use registers::{AAPCS64, AAPCS64_PLATFORM};
 
 /// An instruction as exarmo decodes it.
 type Raw = exarmo_aarch64::Instruction;

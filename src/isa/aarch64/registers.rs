@@ -67,6 +67,10 @@ pub const AAPCS64: Abi = Abi {
     arguments: [Reg(0), Reg(1), Reg(2), Reg(3)],
 };
 
+/// Apple's systems and Windows keep `x18` for themselves.
+pub const AAPCS64_PLATFORM: Abi =
+    Abi { caller_saved: AAPCS64.caller_saved.without(RegSet::range(18, 19)), ..AAPCS64 };
+
 pub fn vectors() -> RegSet {
     (FIRST_VECTOR..FLAGS.0).map(Reg).collect()
 }

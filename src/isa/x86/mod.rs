@@ -15,7 +15,7 @@ use iced_x86::{
 };
 
 use super::{Class, Condition, Flow, Instruction, Isa, Reg, RegSet};
-pub use registers::{FLAGS, SYSTEM_V};
+pub use registers::{FLAGS, SYSTEM_V, WINDOWS};
 pub use work::{Accesses, Flops, Precision, Work, WorkFactory, work};
 
 /// An instruction as iced-x86 decodes it.

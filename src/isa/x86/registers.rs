@@ -46,6 +46,14 @@ pub const SYSTEM_V: Abi = Abi {
     arguments: [Reg(7), Reg(6), Reg(2), Reg(1)],
 };
 
+/// A call also keeps `rsi`, `rdi` and `xmm6` to `xmm15`. The arguments are in `rcx`, `rdx`, `r8` and `r9`.
+pub const WINDOWS: Abi = Abi {
+    caller_saved: (SYSTEM_V.caller_saved)
+        .without(RegSet::range(6, 8))
+        .without(RegSet::range(FIRST_VECTOR + 6, FIRST_VECTOR + 16)),
+    arguments: [Reg(1), Reg(2), Reg(8), Reg(9)],
+};
+
 pub fn name(register: Reg) -> &'static str {
     static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
         let numbered =

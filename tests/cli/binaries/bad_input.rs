@@ -38,14 +38,17 @@ fn another_architecture_or_format_is_named() {
             ("armv7-linux-gnueabihf", "32-bit Arm, is not supported"),
             ("aarch64_be-linux-gnu", "big-endian AArch64, is not supported"),
             ("riscv64-linux-gnu", "RISC-V, is not supported"),
-            ("arm64-apple-macos", "Mach-O"),
-            ("x86_64-windows-msvc", "PE/COFF"),
+            ("i386-apple-macos", "32-bit x86, is not supported"),
+            ("arm64_32-apple-watchos", "32-bit AArch64 (arm64_32), is not supported"),
+            ("i686-windows-msvc", "32-bit x86, is not supported"),
+            ("thumbv7-windows-msvc", "32-bit Arm in PE/COFF, is not supported"),
+            ("arm64ec-windows-msvc", "Arm64EC, is not supported"),
             ("wasm32", "WebAssembly"),
         ];
         for (target, cause) in cases {
             check_refused(&[(&format!("clang-19 --target={target} -c f.c -o bad"), cause)]);
         }
-        check_refused(&[("objcopy -O pei-x86-64 f.o bad", "PE/COFF")]);
+        check_refused(&[("objcopy -O pei-i386 f.o bad", "32-bit x86, is not supported")]);
     }
 }
 

@@ -4,7 +4,7 @@ mod bad_input;
 mod containers;
 mod debug;
 mod limits;
-mod mutations;
+pub mod mutations;
 pub mod sources;
 
 use serde_json::Value;
@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::support::{Folder, json};
 
 /// The loops that `program.c` has, as `place` gives them.
-const LOOPS: [&str; 3] = ["hash_twice program.h:3", "interpret program.c:11", "print_all program.c:27"];
+pub const LOOPS: [&str; 3] = ["hash_twice program.h:3", "interpret program.c:11", "print_all program.c:27"];
 
 /// A folder with `program.c` and its header, in which `script` has run.
 pub fn built(script: &str) -> Folder {

@@ -2,29 +2,38 @@
 
 use std::time::Duration;
 
-use object::{Object, ObjectSection};
+use object::{BinaryFormat, Object, ObjectSection};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
 
 use super::built;
-use crate::support::have;
+use crate::support::{Folder, have};
 
 /// `PROPTEST_CASES` asks for a longer search.
 const CASES: u32 = 60;
 
 /// The parts of a file, each as likely to be hit as any other, however small: its header, its sections
-/// and, since it comes last, its table of sections.
+/// and its tables. A PDB file is made of pages, most of them nearly empty.
 fn parts(bytes: &[u8]) -> Vec<(usize, usize)> {
     let mut parts = vec![(0, 64), (0, bytes.len())];
-    if let Ok(file) = object::File::parse(bytes) {
-        let sections = file.sections().filter_map(|section| section.file_range());
-        parts.extend(
-            sections.filter(|(_, size)| *size > 0).map(|(start, size)| (start as usize, size as usize)),
-        );
-        let table = 64 * file.sections().count();
-        parts.extend([(bytes.len() - table, table); 6]);
+    match object::File::parse(bytes) {
+        Ok(file) => {
+            let sections = file.sections().filter_map(|section| section.file_range());
+            let sections: Vec<_> = sections.map(|(start, size)| (start as usize, size as usize)).collect();
+            let table = (64 * file.sections().count()).min(bytes.len());
+            let end = sections.iter().map(|(start, size)| start + size).max().unwrap_or(0);
+            parts.extend(sections);
+            match file.format() {
+                BinaryFormat::Elf => parts.extend([(bytes.len() - table, table); 6]),
+                _ => parts.extend([[(0, bytes.len().min(2 * table)), (end, bytes.len() - end)]; 3].concat()),
+            }
+        }
+        Err(_) => parts.extend(bytes.chunks(4096).enumerate().map(|(page, bytes)| {
+            (4096 * page, bytes.iter().rposition(|byte| !matches!(byte, 0 | 0xff)).unwrap_or(0))
+        })),
     }
+    parts.retain(|(_, size)| *size > 0);
     parts
 }
 
@@ -40,8 +49,13 @@ fn damage(file: &[u8]) -> impl Strategy<Value = (usize, Vec<u8>)> + use<> {
 }
 
 fn check(script: &str) {
-    let folder = built(script);
-    let whole = std::fs::read(folder.path("whole")).unwrap();
+    survives(&built(&format!("{script}; cp whole damaged")), "damaged", "whole damaged --format html");
+}
+
+/// Damages `victim` again and again. The command must succeed, or refuse a file with `damaged` in its path.
+pub fn survives(folder: &Folder, victim: &str, arguments: &str) {
+    let whole = std::fs::read(folder.path(victim)).unwrap();
+    folder.run(arguments).assert().success();
     let cases = std::env::var("PROPTEST_CASES").map_or(CASES, |cases| cases.parse().unwrap());
     let config = ProptestConfig {
         cases,
@@ -56,14 +70,15 @@ fn check(script: &str) {
             bytes[place..].iter_mut().zip(new).for_each(|(byte, new)| *byte = new);
         }
         bytes.truncate(cut.map_or(whole.len(), |cut| cut.index(whole.len())));
-        folder.write("damaged", bytes);
-        let done = folder.run("whole damaged --format html").timeout(Duration::from_secs(120)).output()?;
+        folder.write(victim, bytes);
+        let done = folder.run(arguments).timeout(Duration::from_secs(120)).output()?;
         let message = String::from_utf8_lossy(&done.stderr);
         let is_explained = done.status.code() == Some(2) && message.contains("damaged");
         prop_assert!(done.status.success() || is_explained, "{}: {message}", done.status);
         Ok(())
     });
-    outcome.unwrap_or_else(|error| panic!("{script}: {error}"));
+    outcome.unwrap_or_else(|error| panic!("{victim}: {error}"));
+    folder.write(victim, whole);
 }
 
 #[test]
