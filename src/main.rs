@@ -20,6 +20,7 @@ mod passes;
 mod profile;
 mod project;
 mod report;
+mod schema;
 mod simulate;
 #[cfg(test)]
 mod testing;

@@ -21,7 +21,7 @@ use crate::{inputs, report};
 pub struct Args {
     #[command(flatten)]
     sides: Sides,
-    /// Show one loop's source, reasons and code; FILE is the end of a path
+    /// Show the source, reasons and code of the loop at or around this line; FILE is the end of a path
     #[arg(long = "loop", value_name = "FILE:LINE")]
     location: Option<Location>,
     /// List every changed loop, not only the top 20; with --loop, every copy and all its code

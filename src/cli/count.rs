@@ -9,7 +9,6 @@ use anyhow::{Result, bail};
 use super::output::{tell, warn, write_whole};
 use crate::count::{self, Outcome};
 use crate::cpu::Model;
-use crate::profile::Run;
 use crate::profile::file::Ending;
 
 pub const COUNTING_FAILED: u8 = 125;
@@ -59,7 +58,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn record(args: &Args) -> Result<Ending> {
-    let model = args.simulate.then(|| Model::select(args.cpu.as_deref(), Run::ARCHITECTURE)).transpose()?;
+    let model = args
+        .simulate
+        .then(|| Model::select(args.cpu.as_deref(), crate::profile::ARCHITECTURE))
+        .transpose()?;
     let wanted = count::Wanted { simulation: model.map(Into::into), paths: args.paths };
     let Outcome { counts, failure, warnings } =
         count::run(&args.command, &count::Options { argv0: args.argv0.clone(), wanted })?;

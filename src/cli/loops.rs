@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::config::Reading;
 use super::output::{self, Output};
 use crate::report::render::Medium;
+use crate::schema::{BuildRecord, Convert};
 use crate::{inputs, report};
 
 /// List the loops of one build, with what each costs and what limits it
@@ -58,7 +59,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Format::Html => args.output.document(Medium::Html, true, document)?,
         Format::Csv => report::loops::csv(&build)?,
         Format::Baseline => inputs::baseline_text(build)?,
-        Format::Json => report::json::document(&build)?,
+        Format::Json => report::json::document::<BuildRecord>(&build.convert())?,
     })?;
     Ok(ExitCode::SUCCESS)
 }

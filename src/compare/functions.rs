@@ -8,7 +8,7 @@ use super::verdict::by_cycles;
 use super::verdict::unchanged::names_another;
 use super::{Cause, Verdict};
 use crate::cause::{CodeChange, ShapeChange, Shift};
-use crate::loops::{Body, Build, Function, is_unnamed, source};
+use crate::loops::{Body, Build, FunctionSummary, is_unnamed, source};
 
 /// A body's cycles leave out how its instructions wait for each other, so a smaller change is not believed.
 const LEAST_CHANGE: f64 = 0.2;
@@ -43,8 +43,8 @@ pub fn compare(builds: [&Build; 2], threshold: f64) -> (Vec<FunctionChange>, usi
         return Default::default();
     }
     let is_one_method = builds[0].method == builds[1].method;
-    let mut left: [Vec<&Function>; 2] = builds.map(|build| build.functions.iter().collect());
-    let named = |each: &Function| Some(each.name.clone()).filter(|name| !is_unnamed(name));
+    let mut left: [Vec<&FunctionSummary>; 2] = builds.map(|build| build.functions.iter().collect());
+    let named = |each: &FunctionSummary| Some(each.name.clone()).filter(|name| !is_unnamed(name));
     let mut pairs = take_pairs(&mut left, |each| Some((named(each)?, each.digest)));
     pairs.extend(take_pairs(&mut left, |each| {
         Some((named(each)?, each.file.as_deref().map(|file| source::file_name(file).to_string())))
@@ -88,10 +88,10 @@ pub fn compare(builds: [&Build; 2], threshold: f64) -> (Vec<FunctionChange>, usi
 
 /// Pairs those with equal keys, in order, and leaves the rest.
 fn take_pairs<'a, K: Ord>(
-    left: &mut [Vec<&'a Function>; 2],
-    key: impl Fn(&Function) -> Option<K>,
-) -> Vec<[&'a Function; 2]> {
-    let mut groups: BTreeMap<K, [Vec<&Function>; 2]> = BTreeMap::new();
+    left: &mut [Vec<&'a FunctionSummary>; 2],
+    key: impl Fn(&FunctionSummary) -> Option<K>,
+) -> Vec<[&'a FunctionSummary; 2]> {
+    let mut groups: BTreeMap<K, [Vec<&FunctionSummary>; 2]> = BTreeMap::new();
     for (side, left) in left.iter_mut().enumerate() {
         left.retain(|&each| key(each).map(|key| groups.entry(key).or_default()[side].push(each)).is_none());
     }
@@ -104,8 +104,8 @@ fn take_pairs<'a, K: Ord>(
     pairs
 }
 
-fn change_of(function: &Function, verdict: Verdict, cause: Cause) -> FunctionChange {
-    let Function { name, file, line, precompiled, .. } = function.clone();
+fn change_of(function: &FunctionSummary, verdict: Verdict, cause: Cause) -> FunctionChange {
+    let FunctionSummary { name, file, line, precompiled, .. } = function.clone();
     let library = precompiled || source::is_library_code(file.as_deref(), &name);
     FunctionChange {
         function: name,
@@ -120,7 +120,7 @@ fn change_of(function: &Function, verdict: Verdict, cause: Cause) -> FunctionCha
     }
 }
 
-fn alone(function: &Function, side: usize) -> FunctionChange {
+fn alone(function: &FunctionSummary, side: usize) -> FunctionChange {
     change_of(
         function,
         [Verdict::OnlyOld, Verdict::OnlyNew][side],
@@ -128,7 +128,12 @@ fn alone(function: &Function, side: usize) -> FunctionChange {
     )
 }
 
-fn judge(function: &Function, [old, new]: [&Body; 2], is_one_method: bool, threshold: f64) -> FunctionChange {
+fn judge(
+    function: &FunctionSummary,
+    [old, new]: [&Body; 2],
+    is_one_method: bool,
+    threshold: f64,
+) -> FunctionChange {
     if !is_one_method {
         return change_of(function, Verdict::Unknown, ShapeChange::OlderBaseline.into());
     }

@@ -40,6 +40,9 @@ pub struct Handler {
     pub entries: u64,
     pub cycles: Cycles,
     pub cycles_lost: f64,
+    /// On each side, the blocks that it most likely runs, in their order.
+    #[serde(skip)]
+    pub paths: [Vec<std::ops::Range<u64>>; 2],
 }
 
 impl WholeRun {

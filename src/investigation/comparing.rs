@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 
 use super::{Side, weighing};
-use crate::compare::{self, Comparison, Filter, Location};
+use crate::compare::{self, Comparison, Filter, Location, Row};
 use crate::cpu::BUILT_IN;
 use crate::inputs;
 use crate::loops::{Basis, Build};
@@ -105,16 +105,24 @@ fn read_sides(sides: &[Side; 2], options: &inputs::Options) -> Result<[Build; 2]
     Ok([old, new])
 }
 
-/// Keeps the rows of one source loop.
+/// Keeps the rows of one source loop: that which starts at `location`, or else the innermost that has code from there.
 pub fn narrow(comparison: &mut Comparison, location: &Location) -> Result<()> {
     const MOST_SUGGESTED: usize = 5;
     let subjects = comparison.rows.iter().map(|row| row.subject()).filter(|found| location.is_file_of(found));
     let mut lines = Vec::from_iter(subjects.filter_map(|found| found.line).collect::<BTreeSet<_>>());
     // Reports give the new line, so the old one counts only where no new loop is.
-    if lines.contains(&location.line) {
-        comparison.rows.retain(|row| location.matches(row.subject()));
+    let is_old_start = |row: &Row| row.old.as_ref().is_some_and(|old| location.matches(old));
+    if !lines.contains(&location.line) && comparison.rows.iter().any(is_old_start) {
+        comparison.rows.retain(is_old_start);
     } else {
-        comparison.rows.retain(|row| row.old.as_ref().is_some_and(|old| location.matches(old)));
+        let around = comparison.rows.iter().map(Row::subject).filter(|found| location.is_file_of(found));
+        let around = around.filter(|found| found.lines().any(|line| line == i64::from(location.line)));
+        let start = around
+            .min_by_key(|found| (found.line != Some(location.line), found.lines().count()))
+            .and_then(|found| found.line);
+        comparison.rows.retain(|row| {
+            start.is_some() && row.subject().line == start && location.is_file_of(row.subject())
+        });
     }
     if !comparison.rows.is_empty() {
         return Ok(());
@@ -122,5 +130,5 @@ pub fn narrow(comparison: &mut Comparison, location: &Location) -> Result<()> {
     ensure!(!lines.is_empty(), "no loop is in a file that ends in {}; was it built with -g?", location.file);
     lines.sort_by_key(|line| line.abs_diff(location.line));
     let nearest: Vec<_> = lines.iter().take(MOST_SUGGESTED).map(u32::to_string).collect();
-    bail!("no loop starts at {location}; the nearest start at line {}", nearest.join(", "))
+    bail!("no loop has code from {location}; the nearest start at line {}", nearest.join(", "))
 }

@@ -1,15 +1,12 @@
 //! What is known of a loop that was read from machine code.
 
-use serde::{Deserialize, Serialize};
-
 use super::Way;
 
 /// A hash that is short enough for any reader of JSON to keep exactly.
 pub type Digest = u64;
 
 /// Counts are for one trip along the representative path.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Code {
     /// Equal for loops with the same instructions, whatever their addresses and registers.
     pub hash: u32,
@@ -71,8 +68,7 @@ pub struct Code {
 
 /// What a trip does for the program. A compiler reorders this work, but seldom adds to it or saves any,
 /// so it shows how many source iterations two loops have to each other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Work {
     /// Floating-point operations, one for each lane.
     pub additions: f64,
@@ -94,8 +90,7 @@ impl Work {
 }
 
 /// What a reader of the disassembly finds in the loop, on any path and in its inner loops.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Contents {
     /// Sorted, and each once.
     pub callees: Vec<String>,
@@ -140,8 +135,7 @@ impl super::Loop {
 }
 
 /// How many instructions of each kind a trip has.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mix {
     pub loads: u32,
     pub stores: u32,

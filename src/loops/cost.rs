@@ -1,20 +1,16 @@
 //! The limits on a trip's cycles, and what the code alone leaves open.
 
-use serde::{Deserialize, Serialize};
-
 /// One reason why a trip cannot take fewer cycles. II is the largest of them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Bound {
     pub kind: BoundKind,
     /// What is exhausted, in a few words: `dependency chain`, `.D units`, `ports 0,1`.
     pub name: String,
     /// Cycles a trip.
-    #[serde(default)]
     pub cycles: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum BoundKind {
     /// A chain of results that runs from one trip into the next.
     Dependency,
@@ -35,32 +31,26 @@ pub enum BoundKind {
 }
 
 /// One way round a loop, at its best address.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Way {
     /// Cycles a trip, if the callees take their cheapest paths and if they take their dearest.
     pub cycles: (f64, f64),
-    /// Its source lines, as distances from the loop's own. Left out where there is only one way.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    /// Its source lines, as distances from the loop's own. Empty where there is only one way.
     pub lines: Vec<i32>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub leeways: Vec<Leeway>,
     /// It is taken only where two values are equal, which compilers too take to be rare.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_rare: bool,
 }
 
 /// What a trip may cost beyond its figure, depending on the data.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Leeway {
     pub kind: LeewayKind,
     /// A callee or a mnemonic. Two builds' leeways of one kind and name take the same time.
-    #[serde(default)]
     pub name: String,
     /// How often it comes up in a trip.
     pub times: f64,
     /// The cycles that it adds each time, at least and at most. There may be no most.
-    #[serde(default)]
     pub least: f64,
     pub most: Option<f64>,
 }
@@ -90,8 +80,7 @@ impl Leeway {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LeewayKind {
     Call,
     Instruction,

@@ -1,40 +1,30 @@
 //! Functions, so that a change outside every loop is seen too.
 
-use serde::{Deserialize, Serialize};
-
 use super::Digest;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Function {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FunctionSummary {
     pub name: String,
     pub digest: Digest,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
     /// See `Loop::precompiled`.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub precompiled: bool,
     /// That of its loops together, if it has any.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loops: Option<Digest>,
     pub body: Body,
 }
 
 /// What one call of a function costs, from its entry to a return, without its loops.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Body {
     /// Of its cheapest and its dearest path, with the callees that could be priced.
     pub cycles: (f64, f64),
     /// On the dearest path.
     pub instructions: u32,
     /// Sorted, and each once.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub callees: Vec<String>,
     /// The callees and instructions whose time is not known. Any entry makes `cycles` lower bounds.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
 }
 

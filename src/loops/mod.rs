@@ -3,6 +3,8 @@
 //! A *source loop* is a `for` or `while` in the user's code. The compiler turns it into *machine
 //! loops*. One *trip* of a machine loop takes II cycles and performs `unroll` source *iterations*;
 //! the quotient is its EII.
+//!
+//! These are working types, free to change. `schema` says what is written of them.
 
 mod code;
 mod cost;
@@ -14,48 +16,38 @@ pub mod wording;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 pub use code::{Code, Contents, Digest, Mix, Work};
 pub use cost::{Bound, BoundKind, Leeway, LeewayKind, Way};
-pub use function::{Body, Function, is_unnamed};
+pub use function::{Body, FunctionSummary, is_unnamed};
 pub use traits::{Call, Placement, Traits};
 
 /// All the loops of one side of a comparison.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Build {
     /// What the user called it: a path or a compile line.
     pub name: String,
     pub compiler: Option<String>,
     /// The processor family, where the compiler's version means nothing without it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
     pub options: Vec<String>,
     /// The options of each file, by `Origin::path`, where the files record their own.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub unit_options: BTreeMap<String, Vec<String>>,
     pub basis: Basis,
     /// The CPU model behind estimated figures.
     pub cpu: Option<String>,
     /// What made those figures. A ratio needs the same on both sides.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub method: Option<Method>,
     pub loops: Vec<Loop>,
     /// Every function of machine code, if the reader was asked for them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub functions: Vec<Function>,
-    #[serde(default, skip_serializing_if = "Sources::is_whole")]
+    pub functions: Vec<FunctionSummary>,
     pub sources: Sources,
     /// Whether its start-up code makes the CPU flush denormal numbers to zero, where that is known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flushes_denormals: Option<bool>,
     /// Code beside the input that was not read, since it is of another kind.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ignored: Option<String>,
     /// Source loops of which no machine loop is left, though their code is.
     pub flattened: Vec<Flattened>,
     /// For a Git revision, the folder under which its sources lie at their whole paths.
-    #[serde(skip)]
     pub mirror: Option<std::path::PathBuf>,
     /// Advice and limits that concern the whole build.
     pub notes: Vec<String>,
@@ -63,7 +55,7 @@ pub struct Build {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Method {
     /// The version of the analysis of machine code.
     pub analysis: u32,
@@ -72,25 +64,16 @@ pub struct Method {
 }
 
 /// The source functions, as `file:function`, whose text did or did not inform the analysis.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sources {
-    #[serde(skip)]
     pub read: BTreeSet<String>,
     pub unread: BTreeSet<String>,
     /// The names of the files that are there, but are not what was compiled.
-    #[serde(skip)]
     pub stale: BTreeSet<String>,
 }
 
-impl Sources {
-    fn is_whole(&self) -> bool {
-        self.unread.is_empty()
-    }
-}
-
 /// Where a build's figures come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Basis {
     /// The compiler printed them.
     Stated,
@@ -100,13 +83,11 @@ pub enum Basis {
 }
 
 /// One machine loop.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Loop {
     /// The source path as the build recorded it.
     pub file: Option<String>,
     /// The folder that a relative `file` starts from.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub directory: Option<String>,
     pub line: Option<u32>,
     /// The line is a best clue, not one that the compiler gave for this loop.
@@ -116,10 +97,8 @@ pub struct Loop {
     /// The inlined calls that lead from `function` to the loop, outermost first.
     pub inlined: Vec<InlinedCall>,
     /// It has no line, but is known to come from the precompiled standard library.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub precompiled: bool,
     /// Numbers the machine loops of one file and line, in order of appearance.
-    #[serde(rename = "impl")]
     pub implementation: u32,
     pub role: Role,
     pub status: Status,
@@ -128,7 +107,6 @@ pub struct Loop {
     pub ii: Option<f64>,
     pub unroll: Option<u32>,
     /// No second clue confirms `unroll`, so a comparison checks it against the other build.
-    #[serde(default)]
     pub unroll_is_guess: bool,
     pub eii: Option<f64>,
     /// The II of the cheapest and the dearest path, where the body branches.
@@ -140,25 +118,21 @@ pub struct Loop {
     pub traits: Traits,
     pub origin: Origin,
     /// The link addresses of its code, inner loops included, in order.
-    #[serde(skip)]
     pub ranges: Vec<Range<u64>>,
     /// The position in `Build::loops` of the machine loop that encloses this one.
     pub parent: Option<usize>,
     /// Filled only when the reader was asked for bodies.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub body: Vec<BodyLine>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct InlinedCall {
     pub callee: String,
     /// The line of the call, in the caller.
     pub line: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Role {
     /// Carries the source loop's steady state.
     #[default]
@@ -169,6 +143,12 @@ pub enum Role {
     Remainder,
     /// Runs a few iterations before the main loop.
     Peel,
+}
+
+impl serde::Serialize for Role {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.word().serialize(serializer)
+    }
 }
 
 impl Role {
@@ -182,24 +162,19 @@ impl Role {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Status {
-    #[serde(rename = "ok")]
     Ok,
     /// The compiler did not try to pipeline the loop.
-    #[serde(rename = "DQ")]
     Disqualified,
     /// The compiler tried, and found no schedule.
-    #[serde(rename = "FAIL")]
     Failed,
     #[default]
-    #[serde(rename = "unknown")]
     Unknown,
 }
 
 /// Where a machine loop was found.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
     /// The listing or object file.
     pub path: String,
@@ -208,30 +183,31 @@ pub struct Origin {
 }
 
 /// A line of a loop's disassembly or of the compiler's report on it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct BodyLine {
     pub address: Option<u64>,
     pub text: String,
     /// The line takes part in the bound that sets II.
     pub binds: bool,
     /// The line is not on the representative path, so II does not count it.
-    #[serde(default)]
     pub off_path: bool,
-    /// The line of the loop's source file that it comes from.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The line that it comes from, in the function that has the loop.
     pub source_line: Option<u32>,
-    #[serde(default)]
+    /// Its own line, if it was inlined at `source_line` from another function of the same file.
+    pub inlined_line: Option<u32>,
+    /// The address that it jumps or branches to.
+    pub target: Option<u64>,
+    /// The address of the indirect jump that ends its block, if one does.
+    pub dispatch: Option<u64>,
     pub in_inner_loop: bool,
     /// It accesses a fixed slot of the stack frame.
-    #[serde(default)]
     pub is_spill: bool,
     /// What it did in a counted run, if there was one.
-    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
 }
 
 /// What an instruction did in a run. Events are 0 unless the run was simulated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {
     pub count: u64,
     pub cycles: f64,
@@ -240,8 +216,7 @@ pub struct Usage {
 }
 
 /// Straight-line code in one function, by which a loop that vanished can be traced.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Flattened {
     pub function: String,
     pub file: String,

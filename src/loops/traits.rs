@@ -1,12 +1,9 @@
 //! What a loop's body is made of: the facts from which causes are drawn.
 
-use serde::{Deserialize, Serialize};
-
 use super::Code;
 
 /// Counts are for one trip along the representative path. A reader fills what it knows.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Traits {
     /// Why the compiler would not pipeline the loop.
     pub disqualifications: Vec<String>,
@@ -15,25 +12,22 @@ pub struct Traits {
     /// The compiler's own advice.
     pub advice: Vec<String>,
     /// The name that the author of linear assembly gave the loop.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
     pub instructions: u32,
     pub calls: Vec<Call>,
     pub placement: Option<Placement>,
     /// Present where the loop was read from machine code.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<Box<Code>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Call {
     /// `None` for a call through a pointer.
     pub callee: Option<String>,
 }
 
 /// Where the loop's code lies, when that is final.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
     pub address: u64,
     pub bytes: u64,

@@ -101,14 +101,14 @@ impl<'a, 'o> Analysis<'a, 'o> {
         analysis
     }
 
-    fn summary(&self, loops: &[loops::Loop]) -> loops::Function {
+    fn summary(&self, loops: &[loops::Loop]) -> loops::FunctionSummary {
         let Analysis { reader, graph, forest, sites, .. } = self;
         let outermost = self.site_of[graph.blocks[graph.entry].span.start..]
             .iter()
             .flatten()
             .filter_map(|&site| sites.stack(site).last());
         let frame = outermost.map(|site| &sites[site].frame).find(|frame| frame.line != 0);
-        loops::Function {
+        loops::FunctionSummary {
             name: self.function.name.clone(),
             digest: self.digest,
             file: frame.map(|frame| frame.file.to_string()),

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::function::Analysis;
 use super::naming::Name;
 use super::trip::Costs;
-use crate::isa::Class;
+use crate::isa::{Class, Flow};
 use crate::loops::{BodyLine, BoundKind};
 
 /// In address order, without padding.
@@ -26,10 +26,16 @@ pub fn of(analysis: &Analysis, costs: &Costs, index: usize, name: Option<Name>) 
         .flat_map(|costed| costed.others.iter().chain(trip))
         .flat_map(|trip| trip.stack_accesses())
         .collect();
-    let source_line = |at: usize| {
-        let file = &sites[name?.site].frame.file;
-        let mut frames = sites.stack(analysis.site_of[at]?).map(|site| &sites[site].frame);
-        frames.find(|frame| frame.file == *file && frame.line != 0).map(|frame| frame.line)
+    let lines = |at: usize| {
+        let (site, keyword) = (analysis.site_of[at]?, name?.site);
+        let frames = sites.stack(site).map(|site| &sites[site].frame);
+        let innermost = frames
+            .filter(|frame| frame.file == sites[keyword].frame.file)
+            .map(|frame| frame.line)
+            .find(|&line| line != 0)?;
+        let own =
+            if sites.beside(site, keyword).is_some() { sites.line_beside(site, keyword)? } else { innermost };
+        Some((own, Some(innermost).filter(|&line| line != own)))
     };
     let mut blocks = forest.loops[index].blocks.clone();
     blocks.sort_unstable();
@@ -37,13 +43,21 @@ pub fn of(analysis: &Analysis, costs: &Costs, index: usize, name: Option<Name>) 
         blocks.into_iter().flat_map(|block| graph.blocks[block].span.clone().map(move |at| (block, at)));
     let line = |(block, at): (usize, usize)| {
         let each = &graph.instructions[at];
+        let last = &graph.instructions[graph.blocks[block].span.end - 1];
         let in_inner_loop = forest.innermost[block] != Some(index);
+        let (source_line, inlined_line) = lines(at).unzip();
         BodyLine {
             address: Some(reader.shown(each.address)),
             text: reader.text(each),
             binds: binding.contains(&each.address),
             off_path: !in_inner_loop && on_path.as_ref().is_some_and(|on_path| !on_path.contains(&block)),
-            source_line: source_line(at),
+            source_line,
+            inlined_line: inlined_line.flatten(),
+            target: match each.flow {
+                Flow::Jump(target) | Flow::Branch(target, _) => Some(reader.shown(target)),
+                _ => None,
+            },
+            dispatch: (last.flow == Flow::IndirectJump).then_some(last.address),
             in_inner_loop,
             is_spill: spills.contains(&each.address) && !each.is_call(),
             usage: None,

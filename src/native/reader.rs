@@ -58,7 +58,7 @@ pub struct Found {
     pub symbol: String,
     pub bytes: u64,
     pub digest: Digest,
-    pub function: Option<loops::Function>,
+    pub function: Option<loops::FunctionSummary>,
     pub sources: Sources,
     pub loops: Vec<Loop>,
     pub flattened: Vec<Flattened>,

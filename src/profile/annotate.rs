@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::source::{Position, Source};
 use super::summary::executed;
-use super::{Binaries, Estimate, Function, Heading, Run, Tally};
+use super::{ARCHITECTURE, Binaries, Estimate, Function, Heading, Run, Tally};
 use crate::binary::base_name;
 use crate::cpu::Model;
 use crate::isa::Flow;
@@ -141,7 +141,7 @@ fn listing(run: &Run, function: &Function, model: &Model, source: &Source) -> Li
         disassembly.push(ListedInstruction {
             address: work.address,
             length: work.length,
-            text: Run::ARCHITECTURE.isa().text(bytes, work.address),
+            text: ARCHITECTURE.isa().text(bytes, work.address),
             count: instruction.count,
             taken: matches!(work.flow, Flow::Branch(..)).then_some(instruction.taken),
             callees: block.callees.iter().filter(|_| work.flow != Flow::Next).map(callee).collect(),

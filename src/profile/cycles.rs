@@ -7,9 +7,9 @@
 //!
 //! Where the run was simulated, those cycles take the place of these. Only placement is still added to them.
 
-use super::loops::CountedLoop;
+use super::function::{Function, TARGET};
 use super::paths::{MOST_PATHS, Path};
-use super::{Function, Run};
+use super::trips::CountedLoop;
 use crate::cpu::Model;
 use crate::cpu::file::Parameter;
 use crate::flow::{Forest, Step};
@@ -146,7 +146,7 @@ impl PricedTrip {
         if path.steps.iter().any(|step| matches!(step, Step::Inner(_))) || path.repeating == 0.0 {
             return PricedTrip { cycles: overlapped, placement_cycles: 0.0, limit: None };
         }
-        let steady = native::price(&trip, Run::TARGET, model, true);
+        let steady = native::price(&trip, TARGET, model, true);
         let last = overlapped.min(steady.cycles_anywhere);
         PricedTrip {
             cycles: path.repeating * steady.cycles + (1.0 - path.repeating) * last,

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::file::{self, Counts, Execution};
-use super::run::{Block, Function, NO_FUNCTION, Run};
+use super::function::{ARCHITECTURE, Block, Function, NO_FUNCTION};
 use super::simulated;
 use crate::binary::display_name;
 use crate::isa::Flow;
@@ -140,7 +140,7 @@ fn scan(block: &file::Block) -> impl Iterator<Item = (u64, Flow)> {
     let mut offset = 0;
     std::iter::from_fn(move || {
         let address = block.address.wrapping_add(offset as u64);
-        let (length, flow) = Run::ARCHITECTURE.isa().scan(&block.bytes[offset..], address)?;
+        let (length, flow) = ARCHITECTURE.isa().scan(&block.bytes[offset..], address)?;
         offset += usize::from(length);
         Some((address, flow))
     })

@@ -4,51 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::paths::{self, Path};
+use super::paths::Path;
 use super::source::{Position, Source};
-use super::{Block, Estimate, Function, Tally};
-use crate::flow::{Forest, Step};
+use super::{Estimate, Function, Tally};
+use crate::flow::Step;
 use crate::isa::Instruction;
 use crate::loops::{InlinedCall, Loop, Role};
 
 const PATHS_REPORTED: usize = 5;
-
-pub struct CountedLoop {
-    /// The link address of its header.
-    pub address: u64,
-    pub entries: u64,
-    pub trips: u64,
-    pub(super) paths: Vec<Path>,
-}
-
-impl CountedLoop {
-    pub(super) fn of(function: &Function, forest: &Forest, index: usize, code: &[Vec<Instruction>]) -> Self {
-        let node = &forest.loops[index];
-        let header = &function.blocks[node.header];
-        let leaving = |&at: &usize| {
-            let staying = function.blocks[at].next.iter().filter(|edge| forest.contains(index, edge.0));
-            staying.fold(function.blocks[at].count, |left, edge| left.saturating_sub(edge.1))
-        };
-        // What enters a loop leaves it, or ends in it.
-        let entries = node.blocks.iter().map(leaving).fold(0, u64::saturating_add);
-        // Unoptimised code tests before the body, so its header runs once more than the body does.
-        let body: usize = node.blocks[1..].iter().map(|&at| code[at].len()).sum();
-        let only_tests = code[node.header].len() < body
-            && code[node.header].iter().all(|each| each.memory.is_none_or(|access| !access.stores))
-            && node.blocks.iter().all(|&at| !has_test_back_to(&function.blocks[at], node.header));
-        let trips = header.count - if only_tests { leaving(&node.header) } else { 0 };
-        CountedLoop {
-            address: header.address,
-            entries,
-            trips,
-            paths: paths::hottest(function, forest, index),
-        }
-    }
-}
-
-fn has_test_back_to(block: &Block, header: usize) -> bool {
-    block.next.len() > 1 && block.next.iter().any(|edge| edge.0 == header)
-}
 
 /// One machine loop. What comes from the binary is `None` without it.
 #[derive(Serialize)]

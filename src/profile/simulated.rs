@@ -2,23 +2,11 @@
 //!
 //! Each block's exact count scales its own samples, so it does not matter how the windows fell among the blocks.
 
-use super::Block;
-use crate::simulate::{Cycles, Events, Sampled};
+use super::function::{Block, Simulated};
+use crate::simulate::{Events, Sampled};
 
 /// A few samples may all be a block's first, cold runs. This many are trusted half for executions beyond their own.
 const HALF_TRUSTED_SAMPLES: f64 = 16.0;
-
-/// One block's figures.
-#[derive(Clone, Default)]
-pub struct Simulated {
-    /// The share of its executions that they cover. The others have no events, and their cycles are estimated.
-    pub coverage: f64,
-    /// The executions that were really simulated.
-    pub samples: u64,
-    pub cycles: Cycles,
-    /// By the instruction's address.
-    pub events: Vec<(u64, Events)>,
-}
 
 /// Shares a recorded block's samples among the `blocks` into which it was cut.
 pub(super) fn share_out(sampled: &Sampled, blocks: &mut [Block]) {
@@ -40,12 +28,5 @@ pub(super) fn share_out(sampled: &Sampled, blocks: &mut [Block]) {
             }
         }
         block.simulated = Some(Box::new(own));
-    }
-}
-
-impl Block {
-    pub fn events_at(&self, address: u64) -> Events {
-        let events = self.simulated.iter().flat_map(|simulated| &simulated.events);
-        events.filter(|each| each.0 == address).map(|each| each.1).next().unwrap_or_default()
     }
 }

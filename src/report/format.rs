@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::compare::Verdict;
-pub use crate::loops::wording::{grouped, shortened, signed};
+pub use crate::loops::wording::{grouped, short_name, shortened, signed};
 use crate::loops::{Basis, Build, Loop, Status};
 
 /// Spells out control characters, so that a user's text cannot drive the terminal.

@@ -6,13 +6,12 @@ use serde::Serialize;
 pub const SCHEMA: u32 = 1;
 
 /// Serialises `body`, which must be a struct or a map, with `schema` as its first field.
-pub fn document(body: &impl Serialize) -> anyhow::Result<String> {
+pub fn document<T: Serialize>(body: &T) -> anyhow::Result<String> {
     #[derive(Serialize)]
-    struct Document<'a, T> {
+    struct Envelope<'a, T> {
         schema: u32,
         #[serde(flatten)]
         body: &'a T,
     }
-    let document = Document { schema: SCHEMA, body };
-    Ok(serde_json::to_string_pretty(&document)? + "\n")
+    Ok(serde_json::to_string_pretty(&Envelope { schema: SCHEMA, body })? + "\n")
 }

@@ -39,7 +39,7 @@ fn table(build: &Build) -> Table {
             Cell::text(found.unroll.map_or("?".into(), |unroll| unroll.to_string())),
             Cell::text(found.role.word()),
             Cell::text(format::place(file.as_deref(), found)),
-            Cell::short(&found.function, 40),
+            Cell::function(&found.function, 40),
             Cell::text(format::limit(found)),
         ]
     };

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::handlers::{self, Entered};
+use super::handlers;
 use super::outside;
+use super::spending::Entered;
 use super::spending::{Culprit, Spending, Work};
 use crate::cause::Operation;
 use crate::cpu::Model;
@@ -122,7 +123,12 @@ impl Booking<'_> {
                     if let Some(line) = estimate.code[to].iter().find_map(own_line) {
                         spending.enter(
                             function.blocks[to].address,
-                            Entered { line, entries, cycles_an_entry: to_dispatch[to] },
+                            Entered {
+                                line,
+                                entries,
+                                cycles_an_entry: to_dispatch[to],
+                                path: handlers::likeliest_path(function, &estimate, to),
+                            },
                         );
                     }
                 }

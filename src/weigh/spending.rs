@@ -1,8 +1,8 @@
 //! What one side spent on one account.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use super::handlers::Entered;
 use crate::cause::Operation;
 use crate::profile::Position;
 use crate::simulate::{Cycles, Events};
@@ -37,6 +37,15 @@ pub struct Spending {
     pub calls: BTreeMap<usize, f64>,
     /// The calls whose cost it has taken over from the callee.
     pub charges: Vec<Charge>,
+}
+
+/// One side's handler of an interpreter.
+#[derive(Clone)]
+pub struct Entered {
+    pub line: u32,
+    pub entries: u64,
+    pub cycles_an_entry: f64,
+    pub path: Vec<Range<u64>>,
 }
 
 /// What an instruction is for. The first that fits is its kind.
@@ -132,11 +141,11 @@ impl Spending {
         self.add(other, 1.0);
         self.dispatch_sites += other.dispatch_sites;
         other.calls.iter().for_each(|(&callee, count)| *self.calls.entry(callee).or_default() += count);
-        other.handlers.iter().for_each(|(&address, &handler)| self.enter(address, handler));
+        other.handlers.iter().for_each(|(&address, handler)| self.enter(address, handler.clone()));
     }
 
     pub fn enter(&mut self, address: u64, handler: Entered) {
-        let known = self.handlers.entry(address).or_insert(Entered { entries: 0, ..handler });
+        let known = self.handlers.entry(address).or_insert_with(|| Entered { entries: 0, ..handler.clone() });
         known.entries = known.entries.saturating_add(handler.entries);
     }
 

@@ -22,6 +22,15 @@ impl Cause {
             .unwrap_or_else(|| self.said(false))
     }
 
+    /// Whether its figures come from a run.
+    pub fn is_counted(&self) -> bool {
+        match self {
+            Cause::Run(_) => true,
+            Cause::LedTo(_, cause) | Cause::OfInnerLoop(_, cause) => cause.is_counted(),
+            _ => false,
+        }
+    }
+
     fn said(&self, with_links: bool) -> String {
         match self {
             Cause::Code(cause) => code::say(cause, with_links),

@@ -1,59 +1,108 @@
 //! The form of a baseline that is made to be committed: schema 2.
 //!
-//! It is schema 1 with a record to a line, and without what an unrelated edit would change or a reader can
-//! supply: addresses, positions in lists, empty values, and names that the record before has too.
+//! It is schema 1 with a row to a line, and without what an unrelated edit would change or a reader can supply:
+//! addresses, positions in lists, and what the row before has too.
 
 use anyhow::Result;
 use serde_json::{Map, Value};
 
+use super::rows::Names;
+use crate::binary::base_name;
 use crate::loops::{Bound, BoundKind, Build};
+use crate::schema::{BuildRecord, Convert};
 
 pub const SCHEMA: u32 = 2;
 const LISTS: [&str; 3] = ["loops", "functions", "flattened"];
-/// Where a record lacks one of these, it has that of the record before.
-const REPEATED: [&str; 4] = ["file", "directory", "function", "origin"];
+/// Where one of these is as in the row before, it is written as `DITTO`.
+const REPEATED: [&str; 4] = ["/file", "/directory", "/origin", "/traits/code/function_digest"];
+const DITTO: Value = Value::Bool(true);
+/// A loop that lacks one of these fields has this value.
+const USUAL: [(&str, &str); 2] = [("role", "main"), ("status", "ok")];
 
 pub fn write(mut build: Build) -> Result<String> {
+    reduce(&mut build);
+    let record: BuildRecord = build.convert();
+    let Value::Object(mut all) = serde_json::to_value(record)? else { unreachable!("a build is a struct") };
+    let (mut names, mut lists) = (Names::default(), Vec::new());
+    for list in LISTS {
+        let mut before = REPEATED.map(|_| Value::Null);
+        let mut row = |mut record: Value| {
+            for (pointer, before) in REPEATED.iter().zip(&mut before) {
+                match record.pointer_mut(pointer).filter(|value| !value.is_null()) {
+                    Some(value) if value == before => *value = DITTO,
+                    Some(value) => *before = value.clone(),
+                    None => {}
+                }
+            }
+            for (key, usual) in USUAL {
+                record.get_mut(key).filter(|value| *value == usual).map(Value::take);
+            }
+            format!("\n{}", names.row(list, record))
+        };
+        let records: Vec<Value> = all.remove(list).map_or(Ok(Vec::new()), serde_json::from_value)?;
+        let rows: Vec<_> = records.into_iter().map(&mut row).collect();
+        lists.push(format!("\"{list}\":[{}\n]", rows.join(",")));
+    }
+    let field = |(key, value): (String, Value)| format!("\"{key}\":{value:#}");
+    let mut lines = vec![field(("schema".into(), SCHEMA.into()))];
+    lines.extend(all.into_iter().map(field).chain(lists));
+    lines.push(field(("names".into(), serde_json::to_value(names)?)).replace("\n  ", "\n"));
+    Ok(format!("{{\n{}\n}}\n", lines.join(",\n")))
+}
+
+pub fn read(mut all: Map<String, Value>) -> Result<Build> {
+    let names: Names = serde_json::from_value(all.remove("names").unwrap_or_default())?;
+    for list in LISTS {
+        let mut before = REPEATED.map(|_| Value::Null);
+        for record in all.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+            let mut fields = names.record(list, record.take())?;
+            for (key, usual) in USUAL {
+                fields.entry(key).or_insert(usual.into());
+            }
+            *record = fields.into();
+            for (pointer, before) in REPEATED.iter().zip(&mut before) {
+                match record.pointer_mut(pointer) {
+                    Some(value) if *value == DITTO => *value = before.clone(),
+                    Some(value) => *before = value.clone(),
+                    None => {}
+                }
+            }
+        }
+    }
+    let mut build = serde_json::from_value::<BuildRecord>(all.into())?.convert();
+    restore(&mut build);
+    Ok(build)
+}
+
+/// Clears what depends on addresses, what no comparison reads, and what `restore` works out.
+fn reduce(build: &mut Build) {
     for (index, found) in build.loops.iter_mut().enumerate() {
         found.forget_placement();
         found.origin.position = if found.line.is_some() { 0 } else { found.origin.position };
-        // Its distance from this loop, in either direction, is kept in the low bit.
+        // Its distance from this loop, with the direction in the low bit.
         found.parent = found.parent.map(|parent| 2 * parent.abs_diff(index) + usize::from(parent > index));
         found.bounds = telling(std::mem::take(&mut found.bounds));
         (found.eii, found.implementation) = (None, 0);
+        let Some(code) = &mut found.traits.code else { continue };
+        code.ii_anywhere = if found.ii.is_some() { 0.0 } else { code.ii_anywhere };
+        code.inlined_callees = code.inlined_callees.iter().map(|name| base_name(name).into()).collect();
+        code.inlined_callees.sort();
+        code.inlined_callees.dedup();
     }
-    let Value::Object(mut all) = serde_json::to_value(&build)? else { unreachable!("a build is a struct") };
-    let mut lists = Vec::new();
-    for name in LISTS {
-        let (Value::Array(records), mut before) =
-            (all.remove(name).unwrap_or(Value::Array(Vec::new())), Map::new())
-        else {
-            continue;
+}
+
+fn restore(build: &mut Build) {
+    for (index, found) in build.loops.iter_mut().enumerate() {
+        let place = |code: usize| {
+            if code % 2 == 1 { index.saturating_add(code / 2) } else { index.wrapping_sub(code / 2) }
         };
-        let mut line = |mut record: Value| {
-            let repeated: Vec<_> = REPEATED
-                .iter()
-                .map(|&key| {
-                    (key, record.as_object_mut().and_then(|record| record.remove(key)).unwrap_or_default())
-                })
-                .collect();
-            prune(&mut record);
-            for (key, mut value) in repeated {
-                prune(&mut value);
-                if before.insert(key.into(), value.clone()).unwrap_or_default() != value {
-                    record[key] = value;
-                }
-            }
-            format!("\n{record}")
-        };
-        lists.push(format!(
-            "\"{name}\":[{}\n]",
-            records.into_iter().map(&mut line).collect::<Vec<_>>().join(",")
-        ));
+        found.parent = found.parent.map(place);
+        found.eii = found.ii.zip(found.unroll).map(|(ii, unroll)| ii / f64::from(unroll));
+        if let Some((code, ii)) = found.traits.code.as_mut().zip(found.ii) {
+            code.ii_anywhere = ii;
+        }
     }
-    let heads = all.iter().map(|(key, value)| format!("{}:{value}", Value::from(&**key)));
-    let lines: Vec<String> = [format!("\"schema\":{SCHEMA}")].into_iter().chain(heads).chain(lists).collect();
-    Ok(format!("{{\n{}\n}}\n", lines.join(",\n")))
+    build.number_implementations();
 }
 
 /// The bounds that a comparison reads: the largest, the dependency chain, and the largest on throughput.
@@ -66,55 +115,4 @@ fn telling(bounds: Vec<Bound>) -> Vec<Bound> {
         .filter(|(at, _)| kept.contains(&Some(*at)))
         .map(|(_, bound)| bound)
         .collect()
-}
-
-/// Drops the fields that have their default value.
-fn prune(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(prune),
-        Value::Object(fields) => fields.retain(|key, field| {
-            prune(field);
-            match field {
-                Value::Null | Value::Bool(false) => false,
-                // No most is not a most of zero.
-                Value::Number(number) => number.as_f64() != Some(0.0) || key == "most",
-                Value::Array(items) => !items.is_empty(),
-                Value::Object(fields) => !fields.is_empty() || key == "body",
-                Value::String(text) => !text.is_empty(),
-                Value::Bool(true) => true,
-            }
-        }),
-        _ => {}
-    }
-}
-
-pub fn read(mut all: Value) -> Result<Build> {
-    for name in LISTS {
-        let mut before = Map::new();
-        for record in all
-            .get_mut(name)
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_object_mut)
-        {
-            for key in REPEATED {
-                match (record.get(key), before.get(key)) {
-                    (Some(value), _) => _ = before.insert(key.into(), value.clone()),
-                    (None, Some(value)) => _ = record.insert(key.into(), value.clone()),
-                    (None, None) => {}
-                }
-            }
-        }
-    }
-    let mut build: Build = serde_json::from_value(all)?;
-    for (index, found) in build.loops.iter_mut().enumerate() {
-        let place = |code: usize| {
-            if code % 2 == 1 { index.saturating_add(code / 2) } else { index.wrapping_sub(code / 2) }
-        };
-        found.parent = found.parent.map(place);
-        found.eii = found.ii.zip(found.unroll).map(|(ii, unroll)| ii / f64::from(unroll));
-    }
-    build.number_implementations();
-    Ok(build)
 }

@@ -1,6 +1,7 @@
 //! A build saved by `cyclediff loops --format baseline` or `--format json`.
 
 mod compact;
+mod rows;
 
 use std::path::Path;
 
@@ -12,6 +13,7 @@ pub use compact::write;
 
 use super::walk::{head, is_json};
 use crate::loops::{Basis, Build, Digest, Loop, Method, Way};
+use crate::schema::{BuildRecord, Convert};
 
 /// The newest `schema` that this version understands.
 const NEWEST_SCHEMA: u32 = compact::SCHEMA;
@@ -60,7 +62,7 @@ pub fn read(path: &Path, ignore_placement: bool) -> Result<Build> {
         compact::SCHEMA => {
             compact::read(parse(path)?).with_context(|| format!("{shown} is damaged; save it again"))?
         }
-        _ => parse(path)?,
+        _ => parse::<BuildRecord>(path)?.convert(),
     };
     for (index, found) in build.loops.iter().enumerate() {
         let mut ancestors = std::iter::successors(found.parent, |parent| build.loops.get(*parent)?.parent);

@@ -11,7 +11,6 @@ use super::{Effect, Variant};
 use crate::bench::{self, Contender};
 use crate::cpu::Model;
 use crate::native;
-use crate::profile::Run;
 use crate::toolchain::Workload;
 use crate::toolchain::progress;
 
@@ -57,7 +56,7 @@ impl RunPlan {
                 return Ok(());
             }
             if let Some(counted) = &counted {
-                let model = Model::select(options.cpu.as_deref(), Run::ARCHITECTURE)?;
+                let model = Model::select(options.cpu.as_deref(), crate::profile::ARCHITECTURE)?;
                 counted.weigh(count(&built)?, variant, &model);
             }
             self.budget.map_or(Ok(()), |budget| self.time(variant, [whole.clone(), built], budget))

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::trial::Trial;
 use crate::bench::LINE_BYTES;
 use crate::compare::{Cause, Comparison, Filter, Location, Row, Verdict};
-use crate::loops::{Build, Function, Loop, Role, source};
+use crate::loops::{Build, FunctionSummary, Loop, Role, source};
 use crate::passes::switchboard::Focus;
 use crate::project::Project;
 
@@ -29,7 +29,9 @@ pub struct Hotspot {
     /// The static model's view of the two sides.
     pub verdict: Verdict,
     pub causes: Vec<Cause>,
+    #[serde(serialize_with = "crate::schema::optional_loop")]
     pub old: Option<Loop>,
+    #[serde(serialize_with = "crate::schema::optional_loop")]
     pub new: Option<Loop>,
     /// The other functions that have a copy of the loop.
     pub other_copies: Vec<String>,
@@ -244,7 +246,7 @@ impl Hotspot {
     }
 }
 
-fn named<'b>(build: &'b Build, name: &str) -> Option<&'b Function> {
+fn named<'b>(build: &'b Build, name: &str) -> Option<&'b FunctionSummary> {
     build.functions.iter().find(|function| function.name == name)
 }
 

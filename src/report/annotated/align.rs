@@ -53,22 +53,35 @@ fn shape(each: &BodyLine) -> String {
     }
 }
 
-fn copies<'a>(code: &[&'a BodyLine], folds: bool) -> Vec<Copies<'a>> {
+/// When like instructions count as copies of one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Folding {
+    Never,
+    /// If there are few kinds and many of each, as after an inner loop was fully unrolled.
+    IfRepetitive,
+    Always,
+}
+
+fn copies<'a>(code: &[&'a BodyLine], folding: Folding) -> Vec<Copies<'a>> {
+    const LEAST_REPEATS: usize = 3;
     let mut found: Vec<Copies> = Vec::new();
     let mut places = std::collections::HashMap::new();
     for &each in code {
         let shape = shape(each);
-        let key = (shape.clone(), each.off_path && each.usage.is_none(), each.is_spill, each.binds);
-        match *places.entry(key).or_insert(found.len()) {
-            at if at < found.len() && folds => found[at].all.push(each),
+        let heat = each.usage.map_or(u64::from(each.off_path), |usage| usage.count);
+        match *places.entry((shape.clone(), heat, each.is_spill, each.binds)).or_insert(found.len()) {
+            at if at < found.len() && folding != Folding::Never => found[at].all.push(each),
             _ => found.push(Copies { shape, all: vec![each] }),
         }
     }
-    found
+    match folding {
+        Folding::IfRepetitive if LEAST_REPEATS * found.len() > code.len() => copies(code, Folding::Never),
+        _ => found,
+    }
 }
 
-pub fn align<'a>(code: &[Vec<&'a BodyLine>; 2], folds_copies: [bool; 2]) -> Vec<Aligned<'a>> {
-    let sides = [0, 1].map(|side| copies(&code[side], folds_copies[side]));
+pub fn align<'a>(code: &[Vec<&'a BodyLine>; 2], foldings: [Folding; 2]) -> Vec<Aligned<'a>> {
+    let sides = [0, 1].map(|side| copies(&code[side], foldings[side]));
     let [old, new] = sides.each_ref().map(|side| side.iter().map(|each| &each.shape).collect::<Vec<_>>());
     let runs = match old.len() + new.len() {
         ..=LONGEST_DIFFED => {

@@ -8,6 +8,8 @@ const LEAST_SHARE_SHOWN: f64 = 0.002;
 /// The instructions of one source line.
 pub struct Group<'a> {
     pub number: Option<u32>,
+    /// The line of a function that is inlined there.
+    pub inlined: Option<u32>,
     pub code: Vec<Aligned<'a>>,
 }
 

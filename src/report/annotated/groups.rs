@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::loops::{BodyLine, Loop};
 
-/// Both sides' instructions for each of the new side's line numbers. Code that has no line goes with that of the
-/// instruction before it.
-pub fn by_line(sides: [Option<&Loop>; 2]) -> BTreeMap<Option<u32>, [Vec<&BodyLine>; 2]> {
+/// A line of the loop's function, and one of a function that is inlined there, as the new side numbers them.
+pub type Lines = (Option<u32>, Option<u32>);
+
+/// Both sides' instructions for each. Code that has no line goes with that of the instruction before it.
+pub fn by_line(sides: [Option<&Loop>; 2]) -> BTreeMap<Lines, [Vec<&BodyLine>; 2]> {
     let own_lines = sides.map(|side| side.and_then(|found| found.line));
     // A pair's lines differ either because the source moved, or because two compilers name it differently.
     let has_line = |side: usize, line: u32| {
@@ -23,14 +25,18 @@ pub fn by_line(sides: [Option<&Loop>; 2]) -> BTreeMap<Option<u32>, [Vec<&BodyLin
     let shift = if shift != 0 && shared(shift) > shared(0) { shift } else { 0 };
     let has_lines = sides.iter().flatten().all(|found| found.body.is_empty() || found.line.is_some());
 
-    let mut by_line: BTreeMap<Option<u32>, [Vec<&BodyLine>; 2]> = BTreeMap::new();
+    let mut by_line: BTreeMap<Lines, [Vec<&BodyLine>; 2]> = BTreeMap::new();
     for (side, found) in sides.into_iter().enumerate().filter_map(|(side, found)| Some((side, found?))) {
-        let mut line = found.body.iter().find_map(|each| each.source_line);
+        let moved = |line: Option<u32>| {
+            let line = u32::try_from(i64::from(line?) + if side == 0 { shift } else { 0 });
+            line.ok().filter(|&line| has_lines && line > 0)
+        };
+        let mut placed = found.body.iter().find(|each| each.source_line.is_some());
         for each in &found.body {
-            line = each.source_line.or(line);
-            let moved =
-                line.and_then(|line| u32::try_from(i64::from(line) + if side == 0 { shift } else { 0 }).ok());
-            by_line.entry(moved.filter(|&line| has_lines && line > 0)).or_default()[side].push(each);
+            placed = each.source_line.map_or(placed, |_| Some(each));
+            let lines =
+                placed.map_or((None, None), |each| (moved(each.source_line), moved(each.inlined_line)));
+            by_line.entry(lines).or_default()[side].push(each);
         }
     }
     by_line

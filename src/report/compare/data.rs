@@ -7,15 +7,16 @@ use super::headline::{headline, notes};
 use super::rows::verdict;
 use crate::compare::weight::{FunctionCost, Weight, WholeRun};
 use crate::compare::{Cause, Comparison, FunctionChange, Row, Summary, Verdict};
-use crate::loops::{Basis, Build, Loop};
+use crate::loops::{Build, Loop};
 use crate::report::csv::{self, cell, optional};
 use crate::report::{format, json};
+use crate::schema::{self, BasisWord, Convert};
 
 #[derive(Serialize)]
 struct Report<'a> {
     old: BuildEntry<'a>,
     new: BuildEntry<'a>,
-    basis: Basis,
+    basis: BasisWord,
     cpu: Option<&'a str>,
     threshold: f64,
     complete: bool,
@@ -68,7 +69,9 @@ struct Entry<'a> {
     weight: Option<&'a Weight>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     by_cpu: Vec<CpuVerdict<'a>>,
+    #[serde(serialize_with = "schema::optional_loop")]
     old: Option<&'a Loop>,
+    #[serde(serialize_with = "schema::optional_loop")]
     new: Option<&'a Loop>,
 }
 
@@ -131,7 +134,7 @@ pub fn json(comparisons: &[Comparison]) -> anyhow::Result<String> {
     json::document(&Report {
         old: side(first.old),
         new: side(first.new),
-        basis: first.new.basis,
+        basis: first.new.basis.convert(),
         cpu: first.new.cpu.as_deref(),
         threshold: first.threshold,
         complete: first.is_complete(),

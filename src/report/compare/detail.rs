@@ -4,14 +4,14 @@ use rayon::prelude::*;
 
 use super::headline::incompleteness;
 use super::rows::{self, label};
-use crate::compare::{Comparison, Row};
-use crate::report::annotated::{self, USUAL_LINES};
-use crate::report::document::{Cell, Column, Document, Extent, Item, Table, TableRow};
+use crate::compare::{Comparison, LoopRef, Row};
+use crate::loops::BodyLine;
+use crate::report::annotated::{self, USUAL_LINES, dispatch};
+use crate::report::document::{Cell, Column, Document, Extent, Item, TableRow};
 use crate::report::format::{self, counted, grouped, shortened};
 use crate::report::source::SourceFiles;
 
 const MOST_OTHERS: usize = 5;
-const MOST_HANDLERS: usize = 8;
 
 /// The comparisons should have been narrowed to one source loop. Its hottest copy is shown, or with `--all` each.
 pub fn one_loop(comparisons: &[Comparison], extent: Extent) -> Document {
@@ -93,19 +93,30 @@ fn describe(document: &mut Document, row: &Row, sources: &mut SourceFiles, most_
     if row.subject().line.is_some() && source.is_empty() {
         document.push(Item::Bullet("The source is not at hand.".into()));
     }
-    handlers(document, row, source);
-    annotated::add(document, row.hottest(), source, most_lines);
+    let handlers = row.weight.as_ref().map_or(&[][..], |weight| &weight.handlers);
+    if !handlers.is_empty() {
+        dispatch::ranking(document, handlers, source);
+    }
+    if handlers.is_empty() || document.extent == Extent::All {
+        annotated::add(document, row.hottest(), source, most_lines);
+    } else {
+        dispatch::handlers(
+            document,
+            handlers,
+            [&row.old, &row.new].map(code_of_function),
+            source,
+            most_lines,
+        );
+    }
 }
 
-/// The parts of an interpreter's dispatch whose cycles changed most.
-fn handlers(document: &mut Document, row: &Row, source: &[String]) {
-    let Some(weight) = row.weight.as_ref().filter(|weight| !weight.handlers.is_empty()) else { return };
-    let rows = weight.handlers.iter().take(MOST_HANDLERS).map(|handler| {
-        let text = source.get((handler.line as usize).wrapping_sub(1)).map_or("", |text| text.trim());
-        let counts = [handler.cycles.old as u64, handler.cycles.new as u64, handler.entries].map(Cell::count);
-        let lost = Cell::text(format::signed(handler.cycles_lost as i128));
-        [&[lost][..], &counts, &[Cell::short(&format!("{}: {text}", handler.line), 60)]].concat()
-    });
-    let figures = ["Cycles lost", "Old cycles", "New cycles", "Entries"].map(Column::figures);
-    document.section().table(Table::fixed([&figures[..], &[Column::names("Handler")]].concat(), rows));
+/// Handlers make loops of many shapes, so one may lie in any loop of the function.
+fn code_of_function<'a>(side: &Option<LoopRef<'a>>) -> Vec<&'a BodyLine> {
+    let Some(own) = side else { return Vec::new() };
+    let loops = own
+        .build
+        .loops
+        .iter()
+        .filter(|found| found.function == own.function && found.origin.path == own.origin.path);
+    loops.flat_map(|found| &found.body).collect()
 }

@@ -22,7 +22,7 @@ pub fn add(document: &mut Document, comparison: &Comparison) {
             new,
             ratio,
             Cell::text(source),
-            Cell::short(&change.function, 36),
+            Cell::function(&change.function, 36),
             Cell::short(&reason, 160),
         ]
     };

@@ -1,7 +1,7 @@
 //! A row of a comparison in words and cells.
 
 use crate::compare::weight::Version;
-use crate::compare::{Comparison, Row, Verdict};
+use crate::compare::{Cause, Comparison, Row, Verdict};
 use crate::loops::{Loop, Role, Status};
 use crate::report::document::{Cell, Ids, Tone};
 use crate::report::format::{self, grouped};
@@ -38,7 +38,7 @@ pub fn ratio(row: &Row) -> String {
 /// The function that the loop's author wrote it in and, if that was inlined, the call that brought it here.
 pub fn function(row: &Row, widest: usize) -> String {
     let found = row.subject();
-    let own = format::shortened(found.owner(), widest);
+    let own = format::short_name(found.owner(), widest);
     let Some((call, outer)) = found.inlined.split_last() else { return own };
     let caller = outer.last().map_or(&found.function, |call| &call.callee);
     format!("{own} ← {}:{}", format::shortened(crate::binary::base_name(caller), widest / 2), call.line)
@@ -54,7 +54,13 @@ pub fn reason(row: &Row) -> String {
 
 /// All that there is to say about a row's change.
 pub fn remarks(row: &Row) -> Vec<String> {
-    let mut remarks: Vec<_> = row.causes.iter().map(ToString::to_string).collect();
+    // Figures from the code and from a run can point different ways, so each says which it is.
+    let say = |cause: &Cause| match (row.weight.is_some() && row.ran(), cause.is_counted()) {
+        (false, _) => cause.to_string(),
+        (true, false) => format!("in the code: {cause}"),
+        (true, true) => format!("in the run: {cause}"),
+    };
+    let mut remarks: Vec<_> = row.causes.iter().map(say).collect();
     if let Some((old, new)) = row.pair() {
         if let Some(line) = old.line.filter(|_| old.line != new.line) {
             remarks.push(format!("it was at line {line} in the old build"));
@@ -106,18 +112,23 @@ fn versions(row: &Row) -> Vec<String> {
     if !weight.ran {
         return vec!["it never ran".into()];
     }
-    let sides = [
-        ("old", &weight.versions.old, weight.cost.cycles.old),
-        ("new", &weight.versions.new, weight.cost.cycles.new),
-    ];
-    let describe = |(side, versions, cycles): (&str, &Vec<Version>, f64)| {
-        let versions = versions.iter().map(|version| {
+    let describe = |versions: &Vec<Version>| {
+        let each = versions.iter().map(|version| {
             let [trips, entries] = [version.trips, version.entries].map(grouped);
-            format!("; {} at {:#x}: {trips} trips in {entries} entries", version.role.word(), version.address)
+            format!("{}, {trips} trips in {entries} entries", version.role.word())
         });
-        format!("{side} run: {} cycles{}", grouped(cycles as u64), versions.collect::<String>())
+        versions.iter().any(|version| version.trips > 0).then(|| each.collect::<Vec<_>>().join("; "))
     };
-    sides.map(describe).into()
+    match [&weight.versions.old, &weight.versions.new].map(describe) {
+        // A dispatch has no one header whose trips would count its work.
+        _ if !weight.handlers.is_empty() => Vec::new(),
+        [Some(old), Some(new)] if old == new => vec![format!("both runs: {old}")],
+        sides => ["old", "new"]
+            .iter()
+            .zip(sides)
+            .filter_map(|(side, text)| Some(format!("{side} run: {}", text?)))
+            .collect(),
+    }
 }
 
 pub fn function_cell(row: &Row) -> Cell {

@@ -4,7 +4,7 @@ use super::rows::{self, place, reason};
 use crate::compare::weight::{Cost, FunctionCost, Handler, WholeRun};
 use crate::compare::{Comparison, Cycles, Row, Verdict};
 use crate::report::document::{Cell, Column, Item, Link, Table, TableRow};
-use crate::report::format::{self, counted, grouped, shortened, signed};
+use crate::report::format::{self, counted, grouped, short_name, signed};
 
 const HANDLERS_SHOWN: usize = 3;
 const WIDEST_FUNCTION: usize = 36;
@@ -30,7 +30,7 @@ impl Entry {
     }
 
     fn name(&self) -> String {
-        let function = shortened(&self.function, 2 * WIDEST_FUNCTION);
+        let function = short_name(&self.function, 2 * WIDEST_FUNCTION);
         if self.row.is_some() {
             format!("the loop at {} in {function}", self.place)
         } else {
@@ -195,7 +195,7 @@ pub fn table(
             old,
             new,
             Cell::text(place),
-            Cell::short(function, WIDEST_FUNCTION),
+            Cell::function(function, WIDEST_FUNCTION),
             Cell::text(reason),
         ]
     };

@@ -24,6 +24,8 @@ pub struct Bar {
 pub enum CodeLine {
     /// `cost` is that of all the line's instructions in a run.
     Source { number: u32, text: String, cost: Option<String> },
+    /// A line of a function that is inlined at the source line above.
+    Inlined { number: u32, text: String },
     /// `is_same` unless both sides have code, and it differs here in more than registers and addresses.
     Code { sides: [Option<Quoted>; 2], is_same: bool },
     /// What is left out here.

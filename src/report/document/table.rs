@@ -1,6 +1,6 @@
 //! The columns and cells of tables.
 
-use crate::report::format::{grouped, shortened};
+use crate::report::format::{grouped, short_name, shortened};
 
 #[derive(Clone)]
 pub struct Column {
@@ -64,6 +64,10 @@ impl Cell {
 
     pub fn short(text: &str, most: usize) -> Cell {
         Cell::text(shortened(text, most)).standing_for(text.into())
+    }
+
+    pub fn function(name: &str, most: usize) -> Cell {
+        Cell::text(short_name(name, most)).standing_for(name.into())
     }
 
     pub fn standing_for(self, whole: String) -> Cell {

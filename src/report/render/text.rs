@@ -102,6 +102,7 @@ fn side_by_side(loops: &SideBySide) -> Vec<Styled> {
                     (Style::Bold, format!("{number}: {text}{cost}")),
                 ]);
             }
+            CodeLine::Inlined { number, text } => lines.push((Style::Bold, format!("  ↳ {number}: {text}"))),
             CodeLine::Folded(what) => lines.push((Style::Dim, format!("    … {what}"))),
             CodeLine::Code { sides, is_same } => {
                 let gutter = match sides {

@@ -11,7 +11,7 @@ use crate::profile::{Heading, LoopRow, Position, Summary, Tally};
 use crate::report::document::{
     Axis, Cell, Column, Document, Extent, Ids, Item, Plot, Point, Table, TableRow,
 };
-use crate::report::format::{self, grouped, shortened};
+use crate::report::format::{self, grouped, short_name};
 use crate::report::source::SourceFiles;
 
 const PATHS_SHOWN: usize = 5;
@@ -44,7 +44,7 @@ fn headline(summary: &Summary) -> String {
     let busiest = summary.functions.first().map_or(String::new(), |function| {
         format!(
             "; {} ran {} of them",
-            shortened(&function.name, 60),
+            short_name(&function.name, 60),
             share(function.tally.instructions(), all).text
         )
     });
@@ -150,7 +150,7 @@ impl<'a> Tables<'a> {
             cells.extend([
                 Cell::text(role(row)),
                 Cell::text(self.place(row)),
-                Cell::short(&row.function, WIDEST_NAME),
+                Cell::function(&row.function, WIDEST_NAME),
             ]);
             let details = if opens { self.details(row) } else { Vec::new() };
             TableRow { id: Some(ids.of(&format!("loop-{}", self.place(row)))), details, ..cells.into() }
@@ -200,8 +200,11 @@ impl<'a> Tables<'a> {
         document.ranking(("Paths round loops", usize::MAX), columns, rows.collect::<Vec<_>>().into_iter());
 
         let rows = hot_paths(self.summary).into_iter().map(|(function, path)| {
-            let rest =
-                [path_trips(&path.row), Cell::short(function, WIDEST_NAME), Cell::text(function_route(path))];
+            let rest = [
+                path_trips(&path.row),
+                Cell::function(function, WIDEST_NAME),
+                Cell::text(function_route(path)),
+            ];
             [&self.instructions(path.instructions)[..], &rest].concat()
         });
         let figures = ["Instructions", "Share", "Count"].map(Column::figures);
@@ -224,7 +227,10 @@ impl<'a> Tables<'a> {
         let rows = summary.lines.iter().map(|row| {
             let owner = owners.get(&(row.file.clone(), row.line)).map_or("", |owner| owner.1);
             let source = self.source(&row.file, row.line);
-            self.row(&row.tally, [Cell::text(self.line(&row.file, row.line)), Cell::short(owner, 30), source])
+            self.row(
+                &row.tally,
+                [Cell::text(self.line(&row.file, row.line)), Cell::function(owner, 30), source],
+            )
         });
         document.ranking(("Source lines", TOP_ROWS), columns, rows);
         let all = summary.totals.instructions();
@@ -258,7 +264,7 @@ fn plot(summary: &Summary) -> Plot {
         x: row.tally.get("calls") as f64,
         y: row.tally.cycles / row.tally.get("calls") as f64,
         weight: Some(row.tally.cycles),
-        tooltip: format!("{}: {} cycles", shortened(&row.name, 60), cycles(row.tally.cycles).text),
+        tooltip: format!("{}: {} cycles", short_name(&row.name, 60), cycles(row.tally.cycles).text),
         ..Point::default()
     });
     Plot {

@@ -114,6 +114,6 @@ pub fn share(part: u64, whole: u64) -> Cell {
 
 /// A function with its object.
 pub fn function(name: &str, object: &str) -> Cell {
-    Cell::text(format!("{} ({object})", format::shortened(name, WIDEST_NAME)))
+    Cell::text(format!("{} ({object})", format::short_name(name, WIDEST_NAME)))
         .standing_for(format!("{name} ({object})"))
 }

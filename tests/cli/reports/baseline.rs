@@ -107,7 +107,7 @@ fn the_compact_form_gives_the_same_rows_and_an_edit_changes_only_its_own_lines()
     };
     let [before, after] = ["", "int zz(int *a) { int s = 0; while (*a) s += *a++; return s; }"].map(save);
     let gone = before.lines().filter(|line| !after.lines().any(|kept| kept == *line)).count();
-    // The first record of each list names its file, and the notes count the loops.
+    // The first row of each list names its file, and the notes count the loops.
     assert!(before.lines().count() > 50 && gone <= 5, "{gone} lines changed");
 
     folder.write("saved.json", &after);
@@ -116,5 +116,5 @@ fn the_compact_form_gives_the_same_rows_and_an_edit_changes_only_its_own_lines()
         stdout(&mut folder.run(&format!("{old} new --cpu skylake --ignore-placement --format csv")))
     };
     assert_eq!(rows("saved.json"), rows("old"));
-    assert!(4 * after.len() < stdout(&mut folder.run("loops old --format json")).len());
+    assert!(8 * after.len() < stdout(&mut folder.run("loops old --format json")).len());
 }

@@ -87,7 +87,7 @@ impl Browser {
     pub fn click(&mut self, selector: &str) {
         let centre = self.eval(&format!(
             "{{ const found = document.querySelector({}); found.scrollIntoView({{block: 'center'}}); \
-             const box = found.getBoundingClientRect(); [box.x + box.width / 2, box.y + box.height / 2] }}",
+             const box = found.getClientRects()[0]; [box.x + box.width / 2, box.y + box.height / 2] }}",
             json!(selector)
         ));
         for kind in ["mousePressed", "mouseReleased"] {

@@ -3,6 +3,7 @@
 mod annotated;
 mod baseline;
 pub mod browser;
+mod formats;
 mod gate;
 mod manual;
 mod markdown;

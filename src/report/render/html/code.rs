@@ -12,6 +12,7 @@ pub fn side_by_side(loops: &SideBySide) -> Element {
             let cost = cost.iter().map(|cost| element("small").text(cost));
             vec![element("h4").text(&format!("{number}: {text}")).children(cost)]
         }
+        CodeLine::Inlined { number, text } => vec![element("h5").text(&format!("↳ {number}: {text}"))],
         CodeLine::Folded(what) => vec![element("p").text(&format!("… {what}"))],
         CodeLine::Code { sides: [old, new], is_same } => {
             vec![quoted("old", old.as_ref(), *is_same), quoted("new", new.as_ref(), *is_same)]

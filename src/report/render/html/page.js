@@ -162,10 +162,12 @@ const tables = [...document.querySelectorAll(".table")].map((root, number) => {
   function follow(id) {
     const row = id && byId.get(id);
     [...details.keys()].filter((other) => other !== row).forEach(close);
+    root.querySelector("[aria-current]")?.removeAttribute("aria-current");
     if (!row) return false;
+    row.ariaCurrent = true;
     reveal(row);
     open(row).then(() => row.scrollIntoView());
-    row.querySelector("a")?.focus();
+    (row.querySelector("a") ?? Object.assign(row, { tabIndex: -1 })).focus();
     return true;
   }
 
