@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::functions::{Counted, Untimed};
-use super::samples::Both;
 use super::symbols::{STUBS, unnamed};
 use super::{Contender, Outcome, SIDES};
 use crate::count;
-use crate::profile::{Function, Run};
+use crate::loops::Both;
+use crate::profile::{CountedFunction, Run};
 use crate::toolchain::Workload;
 
 /// Counts each side as built, and adds the counts to the outcome's functions.
@@ -50,7 +50,7 @@ pub fn add(outcome: &mut Outcome, contenders: &[Contender; 2], workload: &Worklo
 }
 
 /// The name that a sample in this function gets.
-fn sampled_name(run: &Run, function: &Function, is_program: bool) -> String {
+fn sampled_name(run: &Run, function: &CountedFunction, is_program: bool) -> String {
     if function.name.ends_with("@plt") {
         STUBS.into()
     } else if function.is_named() {

@@ -17,10 +17,11 @@ use serde::Serialize;
 
 use super::evidence::Evidence;
 use super::layout::{Layout, QUARTERS};
-use super::samples::{Both, Conditions, Design, TimedPair, TimedRun};
+use super::samples::{Conditions, Design, TimedPair, TimedRun};
 use super::statistics::RISK;
 use super::verdict::{Standard, Verdict};
 use super::{Options, functions};
+use crate::loops::Both;
 
 /// The rounds after which we look at the data.
 const LOOKS: [usize; 16] = [2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300, 500, 1000, 2000];

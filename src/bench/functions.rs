@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::outlined::Outlined;
-use super::samples::{Both, Design, TimedRun};
+use super::samples::{Design, TimedRun};
 use super::shares::{self, Time, TimeChange};
 use super::verdict::{Standard, Verdict};
+use crate::loops::Both;
 
 /// Stands for all time in the kernel, which an ordinary user may not sample.
 pub const KERNEL: &str = "[kernel]";

@@ -43,7 +43,7 @@ pub use options::Options;
 pub use outcome::{Outcome, OverLayouts, ProgramTime};
 pub use places::{LoopTime, Moved};
 pub use runner::Progress;
-pub use samples::{Both, Counters, SIDES, TimedPair};
+pub use samples::{Counters, SIDES, TimedPair};
 pub use shares::{Time, TimeChange};
 pub use verdict::Verdict;
 

@@ -8,10 +8,11 @@ use super::evidence::{Evidence, FEWEST_FOR_SAME};
 use super::experiment::{StopReason, Timings};
 use super::functions::{self, FunctionTime, Untimed};
 use super::places::{LoopTime, Moved};
-use super::samples::{Both, Counters, Design, TimedPair};
+use super::samples::{Counters, Design, TimedPair};
 use super::shares::Time;
 use super::statistics::{Mean, RISK};
 use super::verdict::{Standard, Verdict};
+use crate::loops::Both;
 
 /// Shorter runs have too few samples, and starting a process is much of their time.
 const SHORT_RUN_SECONDS: f64 = 0.01;

@@ -2,9 +2,9 @@
 
 use super::layout::LINE_BYTES;
 use super::places::{Boundary, CodeRange, LoopPlace, Moved};
-use super::samples::Both;
 use super::shares::TimeChange;
 use super::{Outcome, Verdict};
+use crate::loops::Both;
 use crate::loops::Loop;
 
 /// The windows in which processors fetch and cache code, the most telling first.

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::layout::LINE_BYTES;
-use super::samples::Both;
 use super::shares::TimeChange;
 use crate::compare::Row;
+use crate::loops::Both;
 use crate::loops::Loop;
 
 /// A source loop, as the new side has it if it does.

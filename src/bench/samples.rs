@@ -9,27 +9,9 @@ use serde::Serialize;
 use super::layout::{Layout, QUARTERS};
 use super::statistics::{Mean, Measurement};
 use super::verdict::Standard;
+use crate::loops::Both;
 
 pub const SIDES: [&str; 2] = ["old", "new"];
-
-/// The same thing for each side.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Both<T> {
-    pub old: T,
-    pub new: T,
-}
-
-impl<T> From<[T; 2]> for Both<T> {
-    fn from([old, new]: [T; 2]) -> Self {
-        Both { old, new }
-    }
-}
-
-impl<T> Both<T> {
-    pub fn each(&self) -> [&T; 2] {
-        [&self.old, &self.new]
-    }
-}
 
 /// One run of each side, back to back and in like conditions.
 #[derive(Clone, Debug, Default, Serialize)]

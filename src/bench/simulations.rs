@@ -8,8 +8,9 @@ use rand::{RngExt, SeedableRng};
 
 use super::experiment::{Machine, conduct};
 use super::layout::Layout;
-use super::samples::{Both, Conditions, Hit, TimedRun};
+use super::samples::{Conditions, Hit, TimedRun};
 use super::{Options, Outcome, StopReason, Verdict};
+use crate::loops::Both;
 
 /// Each function's time, given the side and the layout. `a>b` is `b` called from `a`.
 type Program = fn(usize, Option<Layout>) -> Vec<(String, f64)>;

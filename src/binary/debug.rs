@@ -1,14 +1,12 @@
 //! Source positions and inline stacks, whatever form the debug information has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use bstr::ByteSlice;
 use md5::Md5;
 use sha2::{Digest, Sha256};
-
-use super::{Object, Producer};
 
 /// A position in a function, which may have been inlined.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -52,51 +50,6 @@ pub trait Source: Sync + Send {
     fn problems(&self) -> Vec<String>;
     /// For each unit, a line that `Producer::parse` reads, and its bytes of code.
     fn producers(&self) -> Vec<(String, u64)>;
-}
-
-pub struct DebugInfo<'a> {
-    pub(super) object: &'a Object<'a>,
-    pub(super) source: Box<dyn Source + 'a>,
-}
-
-impl DebugInfo<'_> {
-    /// The inline stack at an instruction, innermost first. Empty where nothing is recorded.
-    pub fn frames(&self, address: u64) -> Vec<Frame> {
-        let function = self.object.function_at(address).filter(|function| function.named);
-        self.source.frames(address, function.map(|function| &*function.name))
-    }
-
-    /// Whether the source of the call at `address` declares that `callee` never returns.
-    pub fn never_returns(&self, address: u64, callee: &str) -> bool {
-        self.source.never_returns(address, callee)
-    }
-
-    /// For a source file of the function at `address`. Only CodeView's is read, which may have no columns.
-    pub fn checksum(&self, address: u64, file: &str) -> Option<Checksum> {
-        self.source.checksum(address, file)
-    }
-
-    /// What has turned out to be missing or unreadable in the units used so far.
-    pub fn problems(&self) -> Vec<String> {
-        let problems = self.source.problems();
-        let more = match problems.len() {
-            0 | 1 => String::new(),
-            count => format!(" (and {} more like it)", count - 1),
-        };
-        problems.first().map(|first| format!("{}: {first}{more}", self.object.name)).into_iter().collect()
-    }
-
-    pub(super) fn producer(&self) -> Option<Producer> {
-        let mut totals = BTreeMap::new();
-        for (line, bytes) in self.source.producers() {
-            *totals.entry(line).or_insert(0) += bytes;
-        }
-        (totals.into_iter())
-            .map(|(line, bytes)| (Producer::parse(&line), bytes))
-            .filter(|(producer, _)| producer.compiler.is_some())
-            .max_by_key(|(_, bytes)| *bytes)
-            .map(|(producer, _)| producer)
-    }
 }
 
 /// What a source has found to be missing or unreadable.

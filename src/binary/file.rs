@@ -1,16 +1,15 @@
 //! Files on disk: what kind they are, and the objects that they hold.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use elsa::sync::FrozenVec;
 use object::FileKind;
 use rayon::prelude::*;
 
 use super::archive::{self, Content, Member};
 use super::functions::Naming;
 use super::loader::{Input, Refusal};
+use super::store::{Bytes, Store, map};
 use super::{Object, coff, display_name, elf, macho, text};
 use crate::isa::Architecture;
 
@@ -59,43 +58,6 @@ pub fn architecture_of(path: &Path) -> Option<Architecture> {
         _ => return None,
     };
     Some(target(file.bytes()).ok()?.architecture)
-}
-
-pub(super) type Bytes = Box<dyn AsRef<[u8]> + Send + Sync>;
-
-/// Keeps the bytes that turn up during reading, so that they can be borrowed like the file's own.
-#[derive(Default)]
-pub(super) struct Store {
-    bytes: FrozenVec<Bytes>,
-    paths: FrozenVec<PathBuf>,
-}
-
-impl Store {
-    pub fn keep(&self, bytes: Bytes) -> &[u8] {
-        self.bytes.push_get(bytes).as_ref()
-    }
-
-    pub fn hold<'a>(&'a self, bytes: Cow<'a, [u8]>) -> &'a [u8] {
-        match bytes {
-            Cow::Borrowed(bytes) => bytes,
-            Cow::Owned(bytes) => self.keep(Box::new(bytes)),
-        }
-    }
-
-    pub fn keep_path(&self, path: PathBuf) -> &Path {
-        self.paths.push_get(path)
-    }
-}
-
-#[allow(unsafe_code)]
-pub(super) fn map(path: &Path) -> std::io::Result<Bytes> {
-    // Paths also come out of archives and debug information, and opening a pipe could block.
-    if !std::fs::metadata(path)?.is_file() {
-        return Err(std::io::Error::other("not a regular file"));
-    }
-    // SAFETY: the mapping is only read. As for any tool that maps its input, the file must not be
-    // rewritten meanwhile.
-    Ok(Box::new(unsafe { memmap2::Mmap::map(&std::fs::File::open(path)?) }?))
 }
 
 /// An executable, a shared library, an object or an archive.

@@ -1,13 +1,12 @@
 //! Divides the code into functions, from symbols and, where they are missing, the unwind tables.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::image::{Content, Image};
-use super::loader::Loaded;
+use super::loader::{Loaded, Start};
 use super::{cold, last_from};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,28 +24,6 @@ pub struct Function {
 
 /// Makes a name of a symbol.
 pub type Naming = fn(&str) -> String;
-
-/// A place where a function, or a part of one, starts.
-pub struct Start<'a> {
-    pub address: u64,
-    /// Zero if unknown.
-    pub size: u64,
-    /// Empty if the start comes from the unwind tables.
-    pub symbol: Cow<'a, str>,
-    /// Counts the source files in the symbol table, which tells static functions of one name apart.
-    pub file: usize,
-    /// Among symbols for one address, the lowest names the function.
-    pub rank: u8,
-}
-
-impl Start<'_> {
-    /// Prefers a symbol that is marked as a function, then one that a user may write, then a public one.
-    pub fn rank(name: &[u8], is_typed: bool, is_local: bool, is_weak: bool) -> u8 {
-        let is_reserved = name.starts_with(b"_") && !name.starts_with(b"_Z") && !name.starts_with(b"_R");
-        let demerits = [!is_typed, is_reserved, is_local, is_weak];
-        demerits.into_iter().fold(0, |rank, demerit| 2 * rank + u8::from(demerit))
-    }
-}
 
 /// Uses up the symbols of `loaded`.
 pub fn find(loaded: &mut Loaded, naming: Naming) -> Vec<Function> {

@@ -1,5 +1,6 @@
 //! What the loader of a file format is given, and what it gives back.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
@@ -8,9 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::Producer;
 use super::debug::Source;
-use super::file::Store;
-use super::functions::Start;
 use super::image::Image;
+use super::store::Store;
 use crate::isa::Target;
 
 #[derive(Clone, Copy)]
@@ -67,3 +67,25 @@ impl std::fmt::Display for Refusal {
 }
 
 impl std::error::Error for Refusal {}
+
+/// A place where a function, or a part of one, starts.
+pub struct Start<'a> {
+    pub address: u64,
+    /// Zero if unknown.
+    pub size: u64,
+    /// Empty if the start comes from the unwind tables.
+    pub symbol: Cow<'a, str>,
+    /// Counts the source files in the symbol table, which tells static functions of one name apart.
+    pub file: usize,
+    /// Among symbols for one address, the lowest names the function.
+    pub rank: u8,
+}
+
+impl Start<'_> {
+    /// Prefers a symbol that is marked as a function, then one that a user may write, then a public one.
+    pub fn rank(name: &[u8], is_typed: bool, is_local: bool, is_weak: bool) -> u8 {
+        let is_reserved = name.starts_with(b"_") && !name.starts_with(b"_Z") && !name.starts_with(b"_R");
+        let demerits = [!is_typed, is_reserved, is_local, is_weak];
+        demerits.into_iter().fold(0, |rank, demerit| 2 * rank + u8::from(demerit))
+    }
+}

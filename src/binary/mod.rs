@@ -23,11 +23,12 @@ mod object;
 mod patch;
 mod paths;
 mod producer;
+mod store;
 mod unwind;
 mod x86_64;
 
-pub use self::object::Object;
-pub use debug::{Checksum, DebugInfo, Frame};
+pub use self::object::{DebugInfo, Object};
+pub use debug::{Checksum, Frame};
 pub use file::{File, architecture_of, is_binary};
 pub use functions::Function;
 pub use names::{base_name, display_name, never_returns};

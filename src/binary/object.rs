@@ -2,12 +2,14 @@
 
 use anyhow::{Result, anyhow};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
-use super::file::Store;
+use super::debug::{Checksum, Frame, Source};
 use super::functions::{self, Function, Naming};
 use super::image::{Content, Image};
 use super::loader::{DebugOpener, Loaded, Refusal};
-use super::{DebugInfo, Producer, patch};
+use super::store::Store;
+use super::{Producer, patch};
 use crate::isa::{Flow, Target};
 
 pub struct Object<'a> {
@@ -94,5 +96,50 @@ impl<'a> Object<'a> {
             anyhow!("{}: the debug information is corrupt ({error:#}); build or copy it again", self.name)
         })?;
         Ok(source.map(|source| DebugInfo { object: self, source }))
+    }
+}
+
+pub struct DebugInfo<'a> {
+    object: &'a Object<'a>,
+    source: Box<dyn Source + 'a>,
+}
+
+impl DebugInfo<'_> {
+    /// The inline stack at an instruction, innermost first. Empty where nothing is recorded.
+    pub fn frames(&self, address: u64) -> Vec<Frame> {
+        let function = self.object.function_at(address).filter(|function| function.named);
+        self.source.frames(address, function.map(|function| &*function.name))
+    }
+
+    /// Whether the source of the call at `address` declares that `callee` never returns.
+    pub fn never_returns(&self, address: u64, callee: &str) -> bool {
+        self.source.never_returns(address, callee)
+    }
+
+    /// For a source file of the function at `address`. Only CodeView's is read, which may have no columns.
+    pub fn checksum(&self, address: u64, file: &str) -> Option<Checksum> {
+        self.source.checksum(address, file)
+    }
+
+    /// What has turned out to be missing or unreadable in the units used so far.
+    pub fn problems(&self) -> Vec<String> {
+        let problems = self.source.problems();
+        let more = match problems.len() {
+            0 | 1 => String::new(),
+            count => format!(" (and {} more like it)", count - 1),
+        };
+        problems.first().map(|first| format!("{}: {first}{more}", self.object.name)).into_iter().collect()
+    }
+
+    fn producer(&self) -> Option<Producer> {
+        let mut totals = BTreeMap::new();
+        for (line, bytes) in self.source.producers() {
+            *totals.entry(line).or_insert(0) += bytes;
+        }
+        (totals.into_iter())
+            .map(|(line, bytes)| (Producer::parse(&line), bytes))
+            .filter(|(producer, _)| producer.compiler.is_some())
+            .max_by_key(|(_, bytes)| *bytes)
+            .map(|(producer, _)| producer)
     }
 }

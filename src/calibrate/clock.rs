@@ -70,9 +70,9 @@ impl std::error::Error for Misjudged {}
 pub struct Hardware {
     deadline: Instant,
     memory: Box<Memory>,
-    chain: Function,
-    canary: Function,
-    heavy_vectors: Function,
+    chain: LoadedKernel,
+    canary: LoadedKernel,
+    heavy_vectors: LoadedKernel,
     /// What `Reading::canary` is on a quiet core.
     quiet_level: f64,
     /// The time of a cycle, relative to the chain's.
@@ -81,7 +81,7 @@ pub struct Hardware {
 
 /// A kernel in executable memory.
 #[derive(Clone)]
-struct Function {
+struct LoadedKernel {
     map: Rc<Mmap>,
     code: Range<usize>,
     units_a_trip: f64,
@@ -150,7 +150,7 @@ impl Hardware {
     }
 
     /// `last` is the latest reading, before and after.
-    fn sample(&mut self, function: &Function, last: &mut Reading) -> Result<Sample> {
+    fn sample(&mut self, function: &LoadedKernel, last: &mut Reading) -> Result<Sample> {
         let mut faster = 0;
         loop {
             ensure!(Instant::now() < self.deadline, TooNoisy);
@@ -176,7 +176,7 @@ impl Hardware {
 
     /// The time of one unit of each function, relative to the chain's. Rounds go over all of them,
     /// each in a new order, so that no one's samples lie close together or follow the same code.
-    fn slopes(&mut self, functions: &[Function]) -> Result<Vec<f64>> {
+    fn slopes(&mut self, functions: &[LoadedKernel]) -> Result<Vec<f64>> {
         let mut samples = vec![Vec::new(); functions.len()];
         let mut last = self.read();
         let mut order = Vec::from_iter(0..functions.len());
@@ -222,18 +222,18 @@ fn ranked(values: &mut [f64], rank: usize) -> f64 {
     *values.select_nth_unstable_by(rank, f64::total_cmp).1
 }
 
-impl Function {
+impl LoadedKernel {
     fn run(&self, trips: u64, memory: &mut Memory) -> f64 {
         let start = Instant::now();
         call(&self.map[self.code.clone()], trips, memory);
         start.elapsed().as_secs_f64()
     }
 
-    fn sized(self, memory: &mut Memory) -> Function {
+    fn sized(self, memory: &mut Memory) -> LoadedKernel {
         (0..2).fold(self, |function, _| {
             let seconds = (0..3).map(|_| function.run(function.trips, memory)).fold(f64::MAX, f64::min);
             let trips = (function.trips as f64 * RUN_SECONDS / seconds) as u64;
-            Function { trips: trips.clamp(4, 100_000), ..function }
+            LoadedKernel { trips: trips.clamp(4, 100_000), ..function }
         })
     }
 
@@ -246,7 +246,7 @@ impl Function {
 }
 
 /// Lays the kernels out in executable memory.
-fn load(kernels: &[Kernel], memory: &mut Memory) -> Result<Vec<Function>> {
+fn load(kernels: &[Kernel], memory: &mut Memory) -> Result<Vec<LoadedKernel>> {
     let mut bytes = Vec::new();
     let mut written = Vec::new();
     for kernel in kernels {
@@ -259,7 +259,7 @@ fn load(kernels: &[Kernel], memory: &mut Memory) -> Result<Vec<Function>> {
     let map =
         Rc::new(map.make_exec().context("this system does not let a program run code that it generates")?);
     let function = |(code, units_a_trip, settles)| {
-        Function { map: map.clone(), code, units_a_trip, trips: 8, settles }.sized(memory)
+        LoadedKernel { map: map.clone(), code, units_a_trip, trips: 8, settles }.sized(memory)
     };
     Ok(written.into_iter().map(function).collect())
 }

@@ -126,7 +126,8 @@ impl Gate {
     pub fn check<'c, 'a>(&self, comparison: &'c Comparison<'a>) -> Option<Failure<'c, 'a>> {
         let degraded = comparison.own_rows().filter(|row| row.verdict == Verdict::Degraded);
         if let Some(run) = &comparison.run {
-            let ratio = run.judged_ratio(&comparison.rows, self.counts_placement);
+            let judged = comparison.rows.iter().filter(|row| row.accepted.is_none()).filter_map(Row::cost);
+            let ratio = run.judged_ratio(judged, self.counts_placement);
             return self.limit.is_exceeded_by(ratio).then_some(Failure::Run(ratio));
         }
         let rows: Vec<_> = degraded.filter(|row| self.fails(row)).collect();

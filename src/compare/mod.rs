@@ -20,12 +20,24 @@ use serde::Serialize;
 pub use crate::cause::Cause;
 use crate::loops::{Basis, Build, source};
 pub use causes::option_changes;
-use causes::{Side, Traces};
+use causes::{PerIteration, Traces};
 pub use filter::{Filter, Location};
 pub use functions::FunctionChange;
 use nests::Part;
 pub use rank::iterations as likely_iterations;
-pub use row::{Cycles, LoopRef, Row, Verdict};
+pub use row::{LoopRef, Row};
+
+/// In report order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Degraded,
+    Unknown,
+    Improved,
+    OnlyOld,
+    OnlyNew,
+    Same,
+}
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -114,7 +126,7 @@ fn judge(row: &mut Row, part: Part, traces: &[Traces; 2], threshold: f64) {
         (Part::Settled, ..) => return,
         (Part::Lead(transformation), ..) => transformation.or_else(|| nests::jamming(row)),
         (Part::Alone, Some(old), Some(new)) => {
-            verdict::footing::level(old, new);
+            verdict::same_work::level(old, new);
             nests::jamming(row)
         }
         (Part::Alone, old, _) => {
@@ -123,7 +135,7 @@ fn judge(row: &mut Row, part: Part, traces: &[Traces; 2], threshold: f64) {
             None
         }
     };
-    let sides = row.pair().and_then(|(old, new)| Side::of(old).zip(Side::of(new)));
+    let sides = row.pair().and_then(|(old, new)| PerIteration::of(old).zip(PerIteration::of(new)));
     let outside = sides.map(|(old, new)| {
         [verdict::lone::split_off(old, new, &traces[0]), verdict::lone::split_off(new, old, &traces[1])]
     });

@@ -3,30 +3,10 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use serde::Serialize;
-
+use super::Verdict;
 use super::weight::{Cost, Weight};
 use crate::cause::{Cause, CauseKind};
 use crate::loops::{Build, Loop};
-
-/// In report order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Degraded,
-    Unknown,
-    Improved,
-    OnlyOld,
-    OnlyNew,
-    Same,
-}
-
-/// Counted trips times estimated cycles, on each side.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Cycles {
-    pub old: f64,
-    pub new: f64,
-}
 
 /// A loop in its build.
 #[derive(Clone)]

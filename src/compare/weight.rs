@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Cause, Cycles, Row, Verdict};
-use crate::loops::Role;
+use super::{Cause, Verdict};
+use crate::loops::{Both, Role};
 
 /// The whole of both runs. The rows' cycles and the functions' add up to it.
 #[derive(Clone, Debug, Serialize)]
@@ -38,7 +38,7 @@ pub struct Handler {
     pub line: u32,
     /// How often the new side jumped to it.
     pub entries: u64,
-    pub cycles: Cycles,
+    pub cycles: Both<f64>,
     pub cycles_lost: f64,
     /// On each side, the blocks that it most likely runs, in their order.
     #[serde(skip)]
@@ -61,9 +61,8 @@ impl WholeRun {
         ))
     }
 
-    /// New cycles over old, if only `rows` and `self.functions` had changed. Accepted rows are left out.
-    pub fn judged_ratio(&self, rows: &[Row], counts_placement: bool) -> f64 {
-        let rows = rows.iter().filter(|row| row.accepted.is_none()).filter_map(Row::cost);
+    /// New cycles over old, if only `rows` and `self.functions` had changed.
+    pub fn judged_ratio<'a>(&'a self, rows: impl Iterator<Item = &'a Cost>, counts_placement: bool) -> f64 {
         let costs: Vec<&Cost> = rows.chain(self.functions.iter().map(|function| &function.cost)).collect();
         let lost: f64 = costs.iter().map(|cost| cost.cycles_lost).sum();
         let by_placement: f64 =
@@ -75,30 +74,18 @@ impl WholeRun {
 /// The cost of some code on both sides.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Cost {
-    pub cycles: Cycles,
+    pub cycles: Both<f64>,
     pub cycles_lost: f64,
     /// Without a simulation, what mispredicting the branches that replaced conditional moves could add to `cycles_lost`.
     /// Negative where it is the old side that has those branches.
     pub cycles_at_risk: f64,
     /// The part of `cycles` that comes from where loops happen to lie.
-    pub placement_cycles: Cycles,
-    pub instructions: Sides<u64>,
+    pub placement_cycles: Both<f64>,
+    pub instructions: Both<u64>,
     /// These three are `None` without a simulation.
-    pub mispredictions: Option<Sides<u64>>,
-    pub l1_misses: Option<Sides<u64>>,
-    pub cache_misses: Option<Sides<u64>>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Sides<T> {
-    pub old: T,
-    pub new: T,
-}
-
-impl<T> From<[T; 2]> for Sides<T> {
-    fn from([old, new]: [T; 2]) -> Self {
-        Sides { old, new }
-    }
+    pub mispredictions: Option<Both<u64>>,
+    pub l1_misses: Option<Both<u64>>,
+    pub cache_misses: Option<Both<u64>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -124,7 +111,7 @@ pub struct Weight {
     pub ran: bool,
     /// The verdict from the code alone.
     pub static_verdict: Verdict,
-    pub versions: Sides<Vec<Version>>,
+    pub versions: Both<Vec<Version>>,
     /// If it is an interpreter's dispatch. The largest change comes first.
     pub handlers: Vec<Handler>,
 }
@@ -178,7 +165,7 @@ impl Cost {
             () if old > new * (1.0 + threshold) => Verdict::Improved,
             () => Verdict::Same,
         };
-        let (Cycles { old, new }, risk) = (self.cycles, self.cycles_at_risk);
+        let (Both { old, new }, risk) = (self.cycles, self.cycles_at_risk);
         let predicted = judge(old, new);
         if predicted == judge(old - risk.min(0.0), new + risk.max(0.0)) {
             predicted

@@ -6,6 +6,7 @@
 //!
 //! These are working types, free to change. `schema` says what is written of them.
 
+mod both;
 mod code;
 mod cost;
 mod function;
@@ -16,6 +17,7 @@ pub mod wording;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+pub use both::Both;
 pub use code::{Code, Contents, Digest, Mix, Work};
 pub use cost::{Bound, BoundKind, Leeway, LeewayKind, Way};
 pub use function::{Body, FunctionSummary, is_unnamed};

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::source::{Position, Source};
 use super::summary::executed;
-use super::{ARCHITECTURE, Binaries, Estimate, Function, Heading, Run, Tally};
+use super::{ARCHITECTURE, Binaries, CountedFunction, Estimate, Heading, Run, Tally};
 use crate::binary::base_name;
 use crate::cpu::Model;
 use crate::isa::Flow;
@@ -101,26 +101,26 @@ pub fn annotate(run: &Run, name: &str, model: &Model, binaries: &Binaries) -> Re
     Ok(Annotated { heading, functions })
 }
 
-fn choose<'a>(run: &'a Run, name: &str) -> Result<Vec<&'a Function>> {
-    let without_parameters = |function: &Function| {
+fn choose<'a>(run: &'a Run, name: &str) -> Result<Vec<&'a CountedFunction>> {
+    let without_parameters = |function: &CountedFunction| {
         function.name.split_once(name).is_some_and(|(scope, rest)| {
             (scope.is_empty() || scope.ends_with("::")) && (rest.is_empty() || rest.starts_with(['(', '<']))
         }) && base_name(&function.name) == base_name(name)
     };
-    let exact = |function: &Function| function.name == name || function.symbol == name;
-    for fits in [&exact as &dyn Fn(&Function) -> bool, &without_parameters] {
+    let exact = |function: &CountedFunction| function.name == name || function.symbol == name;
+    for fits in [&exact as &dyn Fn(&CountedFunction) -> bool, &without_parameters] {
         let chosen: Vec<_> = run.functions.iter().filter(|function| fits(function)).collect();
         if !chosen.is_empty() {
             return Ok(chosen);
         }
     }
-    let likeness = |function: &Function| strsim::jaro_winkler(base_name(&function.name), name);
+    let likeness = |function: &CountedFunction| strsim::jaro_winkler(base_name(&function.name), name);
     let nearest = run.functions.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     let hint = nearest.map_or(String::new(), |function| format!("; the nearest name is `{}`", function.name));
     bail!("no function `{name}` ran in {}; if it was inlined, name its caller{hint}", run.name)
 }
 
-fn listing(run: &Run, function: &Function, model: &Model, source: &Source) -> Listing {
+fn listing(run: &Run, function: &CountedFunction, model: &Model, source: &Source) -> Listing {
     let estimate = Estimate::of(function, model);
     let mut tally = Tally::default();
     let mut lines = BTreeMap::<Position, Tally>::new();

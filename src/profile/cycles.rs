@@ -7,7 +7,7 @@
 //!
 //! Where the run was simulated, those cycles take the place of these. Only placement is still added to them.
 
-use super::function::{Function, TARGET};
+use super::function::{CountedFunction, TARGET};
 use super::paths::{MOST_PATHS, Path};
 use super::trips::CountedLoop;
 use crate::cpu::Model;
@@ -41,7 +41,7 @@ pub struct Estimate {
 
 impl Estimate {
     /// With the function's simulation, if that is of this model.
-    pub fn of(function: &Function, model: &Model) -> Estimate {
+    pub fn of(function: &CountedFunction, model: &Model) -> Estimate {
         let estimate = Estimate::without_simulation(function, model);
         if function.simulated_for.as_deref() == Some(model.name()) {
             estimate.with_simulation(function)
@@ -50,7 +50,7 @@ impl Estimate {
         }
     }
 
-    pub fn without_simulation(function: &Function, model: &Model) -> Estimate {
+    pub fn without_simulation(function: &CountedFunction, model: &Model) -> Estimate {
         let forest = function.forest();
         let code: Vec<_> = function.blocks.iter().map(|block| block.instructions()).collect();
         let loops: Vec<_> =
@@ -96,7 +96,7 @@ impl Estimate {
         Estimate { forest, loops, code, cycles, placement_cycles, simulated, limits, unsupported }
     }
 
-    pub fn with_simulation(mut self, function: &Function) -> Estimate {
+    pub fn with_simulation(mut self, function: &CountedFunction) -> Estimate {
         for (at, block) in function.blocks.iter().enumerate() {
             let Some(own) = &block.simulated else { continue };
             let (estimated, by_placement) = (self.cycles[at], self.placement_cycles[at]);

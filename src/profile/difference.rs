@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Binaries, Function, FunctionPath, Heading, Run, Summary, Tally, file};
+use super::{Binaries, CountedFunction, FunctionPath, Heading, Run, Summary, Tally, file};
 use crate::cpu::Model;
 
 #[derive(Serialize)]
@@ -137,7 +137,7 @@ pub fn shared_names(runs: [&Run; 2]) -> [Vec<(String, String)>; 2] {
             runs[1 - side].objects.iter().any(|other| other.identity == object.identity)
         };
         let is_shared: Vec<bool> = runs[side].objects.iter().map(is_shared).collect();
-        let name = |function: &Function| {
+        let name = |function: &CountedFunction| {
             let name = if function.is_named() || is_shared[function.object] {
                 &function.name
             } else {

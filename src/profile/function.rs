@@ -16,7 +16,7 @@ pub const TARGET: Target = Target { architecture: ARCHITECTURE, abi: &SYSTEM_V, 
 pub(super) const NO_FUNCTION: &str = "(unknown)";
 
 #[derive(Clone, Default)]
-pub struct Function {
+pub struct CountedFunction {
     /// A position in `Run::objects`.
     pub object: usize,
     pub symbol: String,
@@ -25,7 +25,7 @@ pub struct Function {
     /// The link address of its entry.
     pub address: u64,
     /// Those that ran, in address order.
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<CountedBlock>,
     /// The CPU model, if the run was simulated.
     pub simulated_for: Option<Arc<str>>,
     /// Its acyclic paths, hottest first, if they were counted.
@@ -33,7 +33,7 @@ pub struct Function {
 }
 
 #[derive(Clone, Default)]
-pub struct Block {
+pub struct CountedBlock {
     pub address: u64,
     pub bytes: Vec<u8>,
     pub count: u64,
@@ -59,7 +59,7 @@ pub struct Simulated {
     pub events: Vec<(u64, Events)>,
 }
 
-impl Function {
+impl CountedFunction {
     /// Whether it has a symbol.
     pub fn is_named(&self) -> bool {
         let is_made_up = self
@@ -88,7 +88,7 @@ impl Function {
     }
 }
 
-impl Block {
+impl CountedBlock {
     pub fn end(&self) -> u64 {
         self.address.wrapping_add(self.bytes.len() as u64)
     }
@@ -106,7 +106,7 @@ impl Block {
         is_simulated: bool,
     ) -> impl ExactSizeIterator<Item = Executed> + use<'a> {
         let works = work(&self.bytes, self.address, factory);
-        let &Block { count, taken, calls, .. } = self;
+        let &CountedBlock { count, taken, calls, .. } = self;
         let length = works.len();
         works.into_iter().enumerate().map(move |(at, work)| Executed {
             events: is_simulated.then(|| self.events_at(work.address)),

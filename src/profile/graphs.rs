@@ -7,14 +7,14 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::file::{self, Counts, Execution};
-use super::function::{ARCHITECTURE, Block, Function, NO_FUNCTION};
+use super::function::{ARCHITECTURE, CountedBlock, CountedFunction, NO_FUNCTION};
 use super::simulated;
 use crate::binary::display_name;
 use crate::isa::Flow;
 use crate::simulate::Sampled;
 
 /// The sum of all processes, whose executions it takes.
-pub fn functions(counts: &mut Counts) -> Vec<Function> {
+pub fn functions(counts: &mut Counts) -> Vec<CountedFunction> {
     let packed: Vec<_> =
         counts.processes.iter_mut().map(|each| std::mem::take(&mut each.executions)).collect();
     let executions = Execution::sum(packed.iter().flat_map(|each| each.iter()).filter(|each| each.count > 0));
@@ -54,13 +54,13 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn function(&self, executions: &[&Execution], paths: &BTreeMap<&[usize], u64>) -> Function {
-        let recorded: Vec<&file::Block> =
+    fn function(&self, executions: &[&Execution], paths: &BTreeMap<&[usize], u64>) -> CountedFunction {
+        let recorded: Vec<&file::StoredBlock> =
             executions.iter().map(|each| &self.counts.blocks[each.block]).collect();
         let known = recorded[0].function.map(|function| &self.counts.functions[function]);
         let symbol = known.map_or(NO_FUNCTION, |function| &function.symbol);
         let entry = known.and_then(|function| function.ranges.first()).map(|range| range.start);
-        let mut function = Function {
+        let mut function = CountedFunction {
             object: recorded[0].object,
             symbol: symbol.into(),
             name: symbol
@@ -107,7 +107,7 @@ impl Reader<'_> {
     /// Gives a block its edges. `own` finds a block of the file among `blocks`.
     fn link(
         &self,
-        blocks: &mut [Block],
+        blocks: &mut [CountedBlock],
         from: usize,
         execution: &Execution,
         flow: Flow,
@@ -136,7 +136,7 @@ impl Reader<'_> {
 }
 
 /// The address and flow of each instruction.
-fn scan(block: &file::Block) -> impl Iterator<Item = (u64, Flow)> {
+fn scan(block: &file::StoredBlock) -> impl Iterator<Item = (u64, Flow)> {
     let mut offset = 0;
     std::iter::from_fn(move || {
         let address = block.address.wrapping_add(offset as u64);
@@ -155,7 +155,7 @@ fn branch_target(flow: Flow) -> Option<u64> {
 
 /// Cuts a block where a branch could have entered it. Otherwise a loop that never made a second trip
 /// would have no header.
-fn split(block: &file::Block, count: u64, targets: &[u64], into: &mut Vec<Block>) {
+fn split(block: &file::StoredBlock, count: u64, targets: &[u64], into: &mut Vec<CountedBlock>) {
     let offset = |address: u64| address.wrapping_sub(block.address) as usize;
     let later = &targets[targets.partition_point(|&target| target <= block.address)..];
     let mut cuts = vec![0];
@@ -168,13 +168,13 @@ fn split(block: &file::Block, count: u64, targets: &[u64], into: &mut Vec<Block>
         let (address, bytes) =
             (block.address.wrapping_add(cut[0] as u64), block.bytes[cut[0]..cut[1]].into());
         let next = if cut[1] < block.bytes.len() { vec![(into.len() + 1, count)] } else { Vec::new() };
-        into.push(Block { address, bytes, count, next, ..Block::default() });
+        into.push(CountedBlock { address, bytes, count, next, ..CountedBlock::default() });
     }
 }
 
 /// Settles the two flows that are not recorded. A call returned as often as the block after it ran
 /// for no other reason, and the function was called as often as its entry did.
-fn settle_entries(function: &mut Function, pieces: &[(usize, usize)], endings: &[Flow]) {
+fn settle_entries(function: &mut CountedFunction, pieces: &[(usize, usize)], endings: &[Flow]) {
     let blocks = &mut function.blocks;
     let mut inflow = vec![0_u64; blocks.len()];
     for &(to, count) in blocks.iter().flat_map(|block| &block.next) {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::paths::Path;
 use super::source::{Position, Source};
-use super::{Estimate, Function, Tally};
+use super::{CountedFunction, Estimate, Tally};
 use crate::flow::Step;
 use crate::isa::Instruction;
 use crate::loops::{InlinedCall, Loop, Role};
@@ -57,7 +57,7 @@ pub struct PathRow {
 
 /// A function's loops. `tallies` go with `estimate.loops`.
 pub(super) fn rows(
-    function: &Function,
+    function: &CountedFunction,
     object: &str,
     estimate: &Estimate,
     source: &Source,
@@ -116,7 +116,7 @@ pub struct FunctionPath {
 
 /// All of a function's paths, hottest first, if they were counted.
 pub(super) fn function_paths(
-    function: &Function,
+    function: &CountedFunction,
     estimate: &Estimate,
     source: &Source,
 ) -> Option<Vec<FunctionPath>> {
@@ -169,7 +169,7 @@ impl<'a, 's> Lines<'a, 's> {
     }
 }
 
-fn path_row(path: &Path, function: &Function, estimate: &Estimate, lines: &mut Lines) -> PathRow {
+fn path_row(path: &Path, function: &CountedFunction, estimate: &Estimate, lines: &mut Lines) -> PathRow {
     let block = |step: &Step| match *step {
         Step::Block(block) => block,
         Step::Inner(inner) => estimate.forest.loops[inner].header,

@@ -26,7 +26,7 @@ pub use annotate::{Annotated, ListedEvents, ListedInstruction, Listing, annotate
 pub use binaries::Binaries;
 pub use cycles::Estimate;
 pub use difference::{Difference, PathChange, shared_names, shared_object_names, why_unsimulated};
-pub use function::{ARCHITECTURE, Block, Function};
+pub use function::{ARCHITECTURE, CountedBlock, CountedFunction};
 pub use loops::{FunctionPath, LoopRow, PathRow};
 pub use run::{Run, Simulation};
 pub use source::{Position, Source};

@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Function, file};
+use super::{CountedFunction, file};
 use crate::flow::{Forest, Step};
 
 /// A loop's trips beyond this many paths are priced block by block.
@@ -41,7 +41,7 @@ struct Edge {
 }
 
 /// The paths of one loop, hottest first.
-pub fn hottest(function: &Function, forest: &Forest, index: usize) -> Vec<Path> {
+pub fn hottest(function: &CountedFunction, forest: &Forest, index: usize) -> Vec<Path> {
     if let Some(paths) = &function.paths {
         return exact(paths, function, forest, index);
     }
@@ -50,7 +50,7 @@ pub fn hottest(function: &Function, forest: &Forest, index: usize) -> Vec<Path> 
 }
 
 /// Each run of the header starts a trip, within one of the function's paths. An inner loop's back edge ends that.
-fn exact(paths: &[file::Path], function: &Function, forest: &Forest, index: usize) -> Vec<Path> {
+fn exact(paths: &[file::Path], function: &CountedFunction, forest: &Forest, index: usize) -> Vec<Path> {
     let header = forest.loops[index].header;
     let mut trips = FxHashMap::<Vec<Step>, (u64, u64)>::default();
     for path in paths {
@@ -90,7 +90,7 @@ fn step(forest: &Forest, index: usize, block: usize) -> Step {
 }
 
 impl Body {
-    fn of(function: &Function, forest: &Forest, index: usize) -> Body {
+    fn of(function: &CountedFunction, forest: &Forest, index: usize) -> Body {
         let blocks = &forest.loops[index].blocks;
         let mut steps = Vec::new();
         let mut numbers = FxHashMap::default();
@@ -172,10 +172,10 @@ mod tests {
     use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
-    use crate::profile::Block;
+    use crate::profile::CountedBlock;
 
     /// Runs a loop of two `if`s in a row, and counts both its edges and its true paths.
-    fn two_diamonds(random: &mut StdRng) -> (Function, FxHashMap<Vec<Step>, u64>) {
+    fn two_diamonds(random: &mut StdRng) -> (CountedFunction, FxHashMap<Vec<Step>, u64>) {
         let odds = [random.random_range(0.0..1.0), random.random_range(0.0..1.0)];
         let mut walk = vec![0];
         let mut paths = FxHashMap::default();
@@ -191,10 +191,10 @@ mod tests {
             walk.extend(path);
         }
         walk.push(8);
-        let mut blocks: Vec<Block> = (0..9).map(|_| Block::default()).collect();
+        let mut blocks: Vec<CountedBlock> = (0..9).map(|_| CountedBlock::default()).collect();
         walk.iter().for_each(|&block| blocks[block].count += 1);
         walk.windows(2).for_each(|edge| blocks[edge[0]].next.push((edge[1], 1)));
-        (Function { blocks, ..Function::default() }, paths)
+        (CountedFunction { blocks, ..CountedFunction::default() }, paths)
     }
 
     #[test]

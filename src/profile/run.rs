@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::file::{self, Counts, Process};
-use super::function::{ARCHITECTURE, Block, Function};
+use super::function::{ARCHITECTURE, CountedBlock, CountedFunction};
 use super::graphs;
 use crate::cpu::Model;
 
@@ -21,7 +21,7 @@ pub struct Run {
     /// The processes whose counts are summed here, without their executions. There is at least one.
     pub processes: Vec<Process>,
     /// Sorted by object.
-    pub functions: Vec<Function>,
+    pub functions: Vec<CountedFunction>,
     pub simulation: Option<Simulation>,
     pub has_paths: bool,
 }
@@ -56,7 +56,7 @@ impl Run {
     pub fn new(name: String, mut counts: Counts) -> Run {
         let functions = graphs::functions(&mut counts);
         let Counts { command, notes, objects, processes, sections, .. } = counts;
-        let bytes = |executions: fn(&Block) -> u64| -> f64 {
+        let bytes = |executions: fn(&CountedBlock) -> u64| -> f64 {
             let blocks = functions.iter().flat_map(|function| &function.blocks);
             blocks.map(|block| executions(block) as f64 * block.bytes.len() as f64).sum()
         };
@@ -100,7 +100,7 @@ impl Run {
     }
 
     /// The functions of each object that ran, with the position of the first of them.
-    pub fn by_object(&self) -> impl Iterator<Item = (usize, &[Function])> {
+    pub fn by_object(&self) -> impl Iterator<Item = (usize, &[CountedFunction])> {
         self.functions.chunk_by(|a, b| a.object == b.object).scan(0, |first, functions| {
             *first += functions.len();
             Some((*first - functions.len(), functions))

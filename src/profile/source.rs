@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Binaries, Function, file};
+use super::{Binaries, CountedFunction, file};
 use crate::binary::{self, DebugInfo};
 use crate::loops::Loop;
 use crate::native;
@@ -27,7 +27,7 @@ impl Source<'_> {
     /// Calls `read` with what is known of an object and of the loops in `functions`, and notes what is not.
     pub fn with<T>(
         binaries: &Binaries,
-        (object, functions): (&file::Object, &[Function]),
+        (object, functions): (&file::Object, &[CountedFunction]),
         notes: &mut Vec<String>,
         read: impl Fn(&Source) -> T,
     ) -> T {
@@ -69,7 +69,7 @@ impl Source<'_> {
     }
 }
 
-fn loops(path: &Path, functions: &[Function]) -> Result<FxHashMap<u64, Loop>> {
+fn loops(path: &Path, functions: &[CountedFunction]) -> Result<FxHashMap<u64, Loop>> {
     let looping = functions.par_iter().filter(|function| !function.forest().loops.is_empty());
     let entries: FxHashSet<u64> = looping.map(|function| function.address).collect();
     if entries.is_empty() {

@@ -11,7 +11,7 @@ use super::file::Process;
 use super::loops::{self, FunctionPath, LoopRow};
 use super::source::{Position, Source};
 use super::statistics::Executed;
-use super::{Binaries, Estimate, Function, Run, Simulation, Tally};
+use super::{Binaries, CountedFunction, Estimate, Run, Simulation, Tally};
 use crate::cpu::Model;
 use crate::isa::x86::WorkFactory;
 
@@ -201,7 +201,7 @@ fn of_function(run: &Run, index: usize, model: &Model, source: &Source) -> Part 
 
 /// Each instruction with its block, and an equal share of that block's cycles.
 pub(super) fn executed(
-    function: &Function,
+    function: &CountedFunction,
     estimate: &Estimate,
 ) -> impl Iterator<Item = (usize, Executed, f64)> {
     let mut factory = WorkFactory::default();

@@ -1,7 +1,7 @@
 //! How often a loop was entered and went round, from its function's counts.
 
 use super::paths::{self, Path};
-use super::{Block, Function};
+use super::{CountedBlock, CountedFunction};
 use crate::flow::Forest;
 use crate::isa::Instruction;
 
@@ -14,7 +14,12 @@ pub struct CountedLoop {
 }
 
 impl CountedLoop {
-    pub(super) fn of(function: &Function, forest: &Forest, index: usize, code: &[Vec<Instruction>]) -> Self {
+    pub(super) fn of(
+        function: &CountedFunction,
+        forest: &Forest,
+        index: usize,
+        code: &[Vec<Instruction>],
+    ) -> Self {
         let node = &forest.loops[index];
         let header = &function.blocks[node.header];
         let leaving = |&at: &usize| {
@@ -38,6 +43,6 @@ impl CountedLoop {
     }
 }
 
-fn has_test_back_to(block: &Block, header: usize) -> bool {
+fn has_test_back_to(block: &CountedBlock, header: usize) -> bool {
     block.next.len() > 1 && block.next.iter().any(|edge| edge.0 == header)
 }

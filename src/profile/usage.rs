@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Block, Estimate, Function, Run};
+use super::{CountedBlock, CountedFunction, Estimate, Run};
 use crate::cpu::Model;
 use crate::isa::Instruction;
 use crate::loops::{BoundKind, Build, Usage};
@@ -29,7 +29,7 @@ pub fn mark_loops(build: &mut Build, run: &Run, objects: &HashMap<String, usize>
             chains.extend(line.address.filter(|_| is_chain && line.binds).map(|address| (object, address)));
         }
     }
-    let has_loop = |function: &&Function| {
+    let has_loop = |function: &&CountedFunction| {
         function.blocks.iter().any(|block| listed.contains(&(function.object, block.address)))
     };
     let mut usages: FxHashMap<Site, Usage> = FxHashMap::default();
@@ -45,9 +45,9 @@ pub fn mark_loops(build: &mut Build, run: &Run, objects: &HashMap<String, usize>
     }
 }
 
-fn of_function(function: &Function, model: &Model, chains: &FxHashSet<Site>) -> Vec<(Site, Usage)> {
+fn of_function(function: &CountedFunction, model: &Model, chains: &FxHashSet<Site>) -> Vec<(Site, Usage)> {
     let estimate = Estimate::of(function, model);
-    let of_block = |(at, block): (usize, &Block)| {
+    let of_block = |(at, block): (usize, &CountedBlock)| {
         let code: Vec<&Instruction> = estimate.code[at].iter().collect();
         let events: Vec<Events> = code.iter().map(|each| block.events_at(each.address)).collect();
         let alone = code.iter().zip(model.timings(&code).0).map(|(each, timing)| {

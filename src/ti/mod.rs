@@ -4,9 +4,9 @@
 //! where their loop is, so the code and debug tags that follow are searched for clues (`position`).
 //! Clues can come as late as the end of the function, so loops are finished a function at a time.
 
-mod block;
 mod ending;
 mod header;
+mod pipeline_report;
 mod position;
 mod reader;
 mod roles;

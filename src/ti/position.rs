@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::block::Block;
+use super::pipeline_report::PipelineReport;
 use super::{contains, leading_number, quoted, text};
 
 /// A source position from a `.dwpsn` directive, a debug tag or an instruction's `|NN|` trailer.
@@ -61,7 +61,7 @@ impl Clues {
     }
 
     /// The loop's position by the most trusted clues, and whether its line is a guess.
-    pub fn resolve(&self, block: &Block, tag: Option<&Position>) -> (Position, bool) {
+    pub fn resolve(&self, block: &PipelineReport, tag: Option<&Position>) -> (Position, bool) {
         let firm = block.line.or(tag.and_then(|tag| tag.line)).or(block.advised_line);
         let trailer = self.branch.as_ref().or(self.smallest.as_ref());
         let line = firm.or_else(|| trailer.or(self.directives.first())?.line);

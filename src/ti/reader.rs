@@ -6,9 +6,9 @@ use std::collections::HashMap;
 
 use bstr::ByteSlice;
 
-use super::block::Block;
 use super::ending::Ending;
 use super::header::Header;
+use super::pipeline_report::PipelineReport;
 use super::position::{Clues, Position, Tag};
 use super::roles::{self, Approach, Sibling};
 use super::{Listing, contains, text};
@@ -16,7 +16,7 @@ use crate::loops::{Loop, Origin, Status};
 
 /// A loop of the current function, whose position may still turn up.
 struct Pending {
-    block: Block,
+    block: PipelineReport,
     clues: Clues,
     approach: Approach,
 }
@@ -28,7 +28,7 @@ pub struct Reader {
     line_number: u64,
     header: Header,
     function: Option<String>,
-    block: Option<Block>,
+    block: Option<PipelineReport>,
     pending: Vec<Pending>,
     tags: Vec<Tag>,
     in_loop_tag: bool,
@@ -120,7 +120,7 @@ impl Reader {
             self.stars = self.line_number;
         }
         if comment.trim_ascii_start() == b"SOFTWARE PIPELINE INFORMATION" {
-            if let Some(block) = self.block.replace(Block::new(self.line_number, self.in_conflict)) {
+            if let Some(block) = self.block.replace(PipelineReport::new(self.line_number, self.in_conflict)) {
                 self.warn(block.start, "this pipeline report breaks off; its loop is left out");
             }
         } else if let Some(block) = self.block.take_if(|_| comment.starts_with(b"----")) {
@@ -138,7 +138,7 @@ impl Reader {
         }
     }
 
-    fn end_block(&mut self, block: Block) {
+    fn end_block(&mut self, block: PipelineReport) {
         if block.disputed {
             return self.warn(block.start, "a merge conflict covers this loop's figures; it is left out");
         }

@@ -1,8 +1,9 @@
 //! What both runs spent on one source loop, or on one function outside its loops.
 
 use super::spending::{Spending, Work};
+use crate::compare::Verdict;
 use crate::compare::weight::{Cost, Version};
-use crate::compare::{Cycles, Verdict};
+use crate::loops::Both;
 use crate::profile::Position;
 use crate::simulate::Events;
 
@@ -69,13 +70,13 @@ impl Account {
         let events = |of: fn(&Events) -> f64| {
             is_simulated.then(|| [old, new].map(|side| of(&side.events).round() as u64).into())
         };
-        let cycles = Cycles { old: old.cost.round().abs(), new: new.cost.round().abs() };
+        let cycles = Both { old: old.cost.round().abs(), new: new.cost.round().abs() };
         Cost {
             cycles,
             cycles_lost: cycles.new - cycles.old,
             cycles_at_risk: ((self.mispredictions(1) - self.mispredictions(0)) * MISPREDICTION_CYCLES)
                 .round(),
-            placement_cycles: Cycles { old: old.placement_cycles.round(), new: new.placement_cycles.round() },
+            placement_cycles: Both { old: old.placement_cycles.round(), new: new.placement_cycles.round() },
             instructions: [old, new].map(|side| side.instructions.round() as u64).into(),
             mispredictions: events(|events| events.mispredictions),
             l1_misses: events(|events| events.misses[0]),

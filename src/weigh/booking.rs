@@ -13,7 +13,7 @@ use crate::cpu::Model;
 use crate::isa::x86::X86;
 use crate::isa::{Class, Flow, Instruction, Isa};
 use crate::loops::Build;
-use crate::profile::{Binaries, Block, Estimate, Function, Position, Run, Source};
+use crate::profile::{Binaries, CountedBlock, CountedFunction, Estimate, Position, Run, Source};
 
 /// A branch whose rarer way has less than this share is taken to be easy to predict.
 const EVEN_SHARE: f64 = 0.2;
@@ -73,7 +73,7 @@ pub struct Booked {
 impl Booking<'_> {
     /// For each function of the run.
     pub fn all(&self, run: &Run, binaries: &Binaries, model: &Model) -> Vec<Booked> {
-        let of_object = |(first, own): (usize, &[Function])| {
+        let of_object = |(first, own): (usize, &[CountedFunction])| {
             let book = |source: &Source| -> Vec<Booked> {
                 own.par_iter()
                     .enumerate()
@@ -93,7 +93,7 @@ impl Booking<'_> {
         run.by_object().flat_map(of_object).collect()
     }
 
-    fn function(&self, index: usize, function: &Function, source: &Source, model: &Model) -> Booked {
+    fn function(&self, index: usize, function: &CountedFunction, source: &Source, model: &Model) -> Booked {
         let estimate = Estimate::without_simulation(function, model);
         let estimate = if self.is_simulated { estimate.with_simulation(function) } else { estimate };
         let holders: Vec<_> =
@@ -160,7 +160,7 @@ impl Booking<'_> {
     }
 }
 
-fn book_work(spending: &mut Spending, instruction: &Instruction, block: &Block) {
+fn book_work(spending: &mut Spending, instruction: &Instruction, block: &CountedBlock) {
     let is_on_stack = instruction.memory.is_some_and(|access| access.base == Some(X86.stack_pointer()));
     let work = match (instruction.flow, instruction.class) {
         _ if instruction.form.ends_with("rep") => Work::Repeat,
@@ -185,7 +185,7 @@ fn book_work(spending: &mut Spending, instruction: &Instruction, block: &Block) 
     spending.bytes_stored += count * f64::from(stored);
 }
 
-fn book_events(spending: &mut Spending, instruction: &Instruction, block: &Block, source: &Source) {
+fn book_events(spending: &mut Spending, instruction: &Instruction, block: &CountedBlock, source: &Source) {
     let events = block.events_at(instruction.address);
     if events == Default::default() {
         return;
@@ -213,7 +213,7 @@ fn book_events(spending: &mut Spending, instruction: &Instruction, block: &Block
     culprit(Operation::Load, events.failed_forwards).contend(&mut spending.worst_forward);
 }
 
-fn book_evenness(spending: &mut Spending, block: &Block, estimate: &Estimate, at: usize) {
+fn book_evenness(spending: &mut Spending, block: &CountedBlock, estimate: &Estimate, at: usize) {
     let forest = &estimate.forest;
     let stays = |edge: &(usize, u64)| forest.innermost[at].is_none_or(|index| forest.contains(index, edge.0));
     let (count, rarer) = (block.count as f64, block.taken.min(block.count - block.taken) as f64);

@@ -7,13 +7,13 @@ use std::ops::Range;
 
 use super::account::Account;
 use super::spending::Entered;
-use crate::compare::Cycles;
 use crate::compare::weight::Handler;
 use crate::isa::Flow;
-use crate::profile::{Estimate, Function};
+use crate::loops::Both;
+use crate::profile::{CountedFunction, Estimate};
 
 /// For each block, the mean cycles from its start to the next indirect jump. Empty if the function has no dispatch.
-pub fn cycles_to_dispatch(function: &Function, estimate: &Estimate) -> Vec<f64> {
+pub fn cycles_to_dispatch(function: &CountedFunction, estimate: &Estimate) -> Vec<f64> {
     /// Enough for all but a long inner loop, which has a row of its own.
     const PASSES: usize = 16;
     let blocks = &function.blocks;
@@ -37,7 +37,7 @@ fn dispatches(estimate: &Estimate, block: usize) -> bool {
 }
 
 /// The blocks from `start` to the next indirect jump, along the edges that were taken most.
-pub fn likeliest_path(function: &Function, estimate: &Estimate, start: usize) -> Vec<Range<u64>> {
+pub fn likeliest_path(function: &CountedFunction, estimate: &Estimate, start: usize) -> Vec<Range<u64>> {
     const MOST_BLOCKS: usize = 32;
     let mut path = vec![start];
     let mut at = start;
@@ -63,7 +63,7 @@ pub fn of(account: &Account) -> Vec<Handler> {
         handlers.push(Handler {
             line: own.line,
             entries: own.entries,
-            cycles: Cycles { old, new },
+            cycles: Both { old, new },
             cycles_lost: new - old,
             paths: pair.map(|each| each.path.clone()),
         });

@@ -8,10 +8,11 @@ use super::Runs;
 use super::account::{Account, Subject};
 use super::booking::{Booked, Booking, LoopMap};
 use crate::compare::weight::{Cost, Version};
-use crate::compare::{Comparison, Cycles, Row};
+use crate::compare::{Comparison, Row};
 use crate::cpu::Model;
+use crate::loops::Both;
 use crate::loops::{Build, Loop};
-use crate::profile::{Function, shared_names};
+use crate::profile::{CountedFunction, shared_names};
 
 pub struct Ledger {
     pub(super) accounts: Vec<Account>,
@@ -46,7 +47,7 @@ impl Ledger {
         let mut ledger = Ledger { is_simulated, ..Ledger::open(comparison) };
         let names = shared_names(runs.runs.each_ref());
         for (side, build) in [comparison.old, comparison.new].into_iter().enumerate() {
-            let open = |((object, name), function): (&(String, String), &Function)| {
+            let open = |((object, name), function): (&(String, String), &CountedFunction)| {
                 ledger.function_account(
                     object,
                     name,
@@ -180,7 +181,7 @@ impl Ledger {
             for (sum, part) in
                 [(&mut total.cycles, cost.cycles), (&mut total.placement_cycles, cost.placement_cycles)]
             {
-                *sum = Cycles { old: sum.old + part.old, new: sum.new + part.new };
+                *sum = Both { old: sum.old + part.old, new: sum.new + part.new };
             }
             total.cycles_lost += cost.cycles_lost;
             total.cycles_at_risk += cost.cycles_at_risk;

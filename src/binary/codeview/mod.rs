@@ -14,7 +14,7 @@ use ms_codeview::parser::Parser;
 use ms_codeview::syms::{Compile3, OffsetSegment, Proc, Pub, Sym, SymIter, SymKind};
 use rayon::prelude::*;
 
-use super::functions::Start;
+use super::loader::Start;
 use super::text;
 use names::Types;
 pub use source::CodeViewSource;

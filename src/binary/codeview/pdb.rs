@@ -7,8 +7,8 @@ use ms_codeview::parser::Parser;
 use pdb2::{FallibleIterator, PDB, StreamIndex};
 
 use super::{CodeView, Module, Types};
-use crate::binary::file::Store;
 use crate::binary::patch::stored;
+use crate::binary::store::Store;
 
 const DIRECTORY: StreamIndex = StreamIndex(1);
 const TYPES: StreamIndex = StreamIndex(2);

@@ -16,7 +16,7 @@ use crate::binary::{Checksum, Frame, last_from, text};
 /// Deeper inline stacks are cut short, which bounds the cost of a look-up.
 const MAX_DEPTH: usize = 256;
 
-struct Row {
+struct LineRow {
     code: Range<u64>,
     /// In the outermost table, `function` is left empty.
     frame: Frame,
@@ -24,7 +24,7 @@ struct Row {
 
 #[derive(Default)]
 pub struct Tables {
-    by_depth: Vec<Vec<Row>>,
+    by_depth: Vec<Vec<LineRow>>,
     pub checksums: FxHashMap<Arc<str>, Checksum>,
 }
 
@@ -136,7 +136,7 @@ impl Reader<'_, '_> {
             let by_depth = &mut self.tables.by_depth;
             by_depth.resize_with(by_depth.len().max(depth + 1), Vec::new);
             let code = start.saturating_add(code.start.into())..start.saturating_add(code.end.into());
-            by_depth[depth].push(Row { code, frame });
+            by_depth[depth].push(LineRow { code, frame });
         }
     }
 

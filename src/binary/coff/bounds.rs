@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use super::imports::Stubs;
 use super::words;
-use crate::binary::functions::Start;
 use crate::binary::image::{Content, Section};
-use crate::binary::loader::Loaded;
+use crate::binary::loader::{Loaded, Start};
 use crate::isa::{Class, Flow, Isa};
 
 /// A function that makes no call needs no unwind entry, and many hot loops are in those. So the code that

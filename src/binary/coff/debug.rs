@@ -9,10 +9,9 @@ use super::{Placed, relocate};
 use crate::binary::codeview::{CodeView, CodeViewSource, pdb};
 use crate::binary::debug::Source;
 use crate::binary::dwarf::sections;
-use crate::binary::file::{Store, map};
-use crate::binary::functions::Start;
 use crate::binary::image::Image;
-use crate::binary::loader::{DebugOpener, Refusal};
+use crate::binary::loader::{DebugOpener, Refusal, Start};
+use crate::binary::store::{Store, map};
 use crate::binary::text;
 
 pub struct Opener<'a> {

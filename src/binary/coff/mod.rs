@@ -13,10 +13,9 @@ use std::ops::Range;
 use anyhow::{Context, Result, bail};
 use object::{Object as _, ObjectKind, ObjectSection, ObjectSymbol, SectionFlags, SymbolKind, pe};
 
-use super::functions::Start;
 use super::image::{Content, Image, Section};
 use super::layout::{Layout, ensure_apart};
-use super::loader::{Input, Loaded, Refusal};
+use super::loader::{Input, Loaded, Refusal, Start};
 use super::patch::Patch;
 use super::{Parsed, Producer, text};
 use crate::isa::Target;

@@ -24,7 +24,7 @@ use scopes::Scopes;
 
 pub type Reader<'a> = EndianSlice<'a, LittleEndian>;
 pub type Dwarf<'a> = gimli::Dwarf<Reader<'a>>;
-type Unit<'a> = gimli::Unit<Reader<'a>>;
+type DwarfUnit<'a> = gimli::Unit<Reader<'a>>;
 pub type UnitRef<'u, 'a> = gimli::UnitRef<'u, Reader<'a>>;
 /// Finds the half of a unit that `-gsplit-dwarf` has put elsewhere. `None` if the unit is whole.
 pub type SplitFinder<'a> = Box<dyn Fn(UnitRef<'_, 'a>) -> Result<Option<Units<'a>>> + Send + Sync + 'a>;
@@ -47,7 +47,7 @@ impl Code {
 /// One file's DWARF, with its units sorted by offset.
 pub struct Units<'a> {
     dwarf: Arc<Dwarf<'a>>,
-    units: Vec<Unit<'a>>,
+    units: Vec<DwarfUnit<'a>>,
 }
 
 impl<'a> Units<'a> {

@@ -7,8 +7,8 @@ use gimli::{LittleEndian, SectionId};
 use object::{Object as _, ObjectSection};
 
 use super::{Code, Dwarf, DwarfSource, Reader};
-use crate::binary::file::Store;
 use crate::binary::image::Image;
+use crate::binary::store::Store;
 use crate::binary::{Parsed, text};
 
 /// Variables' locations, macros and types are most of the bytes, and of no use here.

@@ -11,10 +11,10 @@ use super::{debug_files, flags, relocate};
 use crate::binary::debug::Source;
 use crate::binary::dwarf::sections::{is_needed, read};
 use crate::binary::dwarf::{Code, Dwarf, DwarfSource, Reader, UnitRef, Units};
-use crate::binary::file::Store;
 use crate::binary::image::Image;
 use crate::binary::layout::Layout;
 use crate::binary::loader::DebugOpener;
+use crate::binary::store::Store;
 use crate::binary::{Parsed, text};
 
 pub struct Opener<'a> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use object::{BinaryFormat, Object as _};
 
-use crate::binary::file::{Store, map};
+use crate::binary::store::{Store, map};
 use crate::binary::{Parsed, text};
 
 const SYSTEM_FOLDER: &str = "/usr/lib/debug";

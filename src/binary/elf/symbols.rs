@@ -3,8 +3,8 @@
 use object::{Object as _, ObjectSymbol, SymbolFlags, elf};
 
 use super::machine::Machine;
-use crate::binary::functions::Start;
 use crate::binary::layout::Layout;
+use crate::binary::loader::Start;
 use crate::binary::{Parsed, text};
 
 pub fn kind(symbol: &object::Symbol) -> elf::SymbolType {

@@ -3,16 +3,15 @@
 use std::path::Path;
 
 use anyhow::Result;
-use object::{Object as _, ObjectSection};
+use object::Object as _;
 
-use super::debug_map::DebugMap;
-use super::{Placed, relocate, universal};
+use super::debug_map::{DebugMap, dwarf};
+use super::{Placed, universal};
 use crate::binary::Parsed;
 use crate::binary::debug::Source;
-use crate::binary::dwarf::{DwarfSource, sections};
-use crate::binary::file::{Store, map};
 use crate::binary::image::Image;
 use crate::binary::loader::DebugOpener;
+use crate::binary::store::{Store, map};
 
 pub struct Opener<'a> {
     /// The file or its bundle.
@@ -28,12 +27,6 @@ impl DebugOpener for Opener<'_> {
             None => DebugMap::new(&placed, self.path, image, store).map(|map| Box::new(map) as _),
         })
     }
-}
-
-pub fn dwarf<'a>(placed: &Placed<'a>, image: &Image, store: &'a Store) -> Result<Option<DwarfSource<'a>>> {
-    sections::whole(&placed.file, image, store, |section, bytes| {
-        relocate::apply(placed, section.index(), bytes)
-    })
 }
 
 /// The file in `prog.dSYM`, or in `Prog.app.dSYM` for `Prog.app/Contents/MacOS/prog`, that has the same UUID.

@@ -11,12 +11,12 @@ use object::{Object as _, ObjectMap, ObjectMapEntry, ObjectSection, ObjectSymbol
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Placed, debug, universal};
+use super::{Placed, relocate, universal};
 use crate::binary::archive::{self, Content};
 use crate::binary::debug::{Frame, Problems, Source};
-use crate::binary::dwarf::DwarfSource;
-use crate::binary::file::{Store, map};
+use crate::binary::dwarf::{DwarfSource, sections};
 use crate::binary::image::Image;
+use crate::binary::store::{Store, map};
 use crate::binary::text;
 
 pub struct DebugMap<'a> {
@@ -87,7 +87,7 @@ impl<'a> DebugMap<'a> {
         for bytes in members.get(&recorded.member()).into_iter().flatten() {
             let Ok(object) = Placed::new(bytes) else { continue };
             if let Some(addresses) = matched(&object, &self.functions[index], self.image)
-                && let Some(dwarf) = debug::dwarf(&object, &object.image()?, self.store)?
+                && let Some(dwarf) = dwarf(&object, &object.image()?, self.store)?
             {
                 return Ok(Some(Origin { dwarf, addresses }));
             }
@@ -169,4 +169,11 @@ impl Source for DebugMap<'_> {
         let used = (0..self.origins.len()).into_par_iter().filter(|&index| !self.functions[index].is_empty());
         used.filter_map(|index| self.origin(index)).flat_map_iter(|origin| origin.dwarf.producers()).collect()
     }
+}
+
+/// That of one file: an object of the map, or a linked file that has its own.
+pub fn dwarf<'a>(placed: &Placed<'a>, image: &Image, store: &'a Store) -> Result<Option<DwarfSource<'a>>> {
+    sections::whole(&placed.file, image, store, |section, bytes| {
+        relocate::apply(placed, section.index(), bytes)
+    })
 }

@@ -12,10 +12,9 @@ use anyhow::{Context, Result, bail, ensure};
 use object::read::macho::{MachHeader, MachOFile64};
 use object::{Endianness, Object as _, ObjectKind, ObjectSection, ObjectSymbol, SectionFlags, macho};
 
-use super::functions::Start;
 use super::image::{Content, Image, Section};
 use super::layout::{Layout, ensure_apart};
-use super::loader::{Input, Loaded, Refusal};
+use super::loader::{Input, Loaded, Refusal, Start};
 use super::{Parsed, Producer, aarch64, display_name, text};
 use crate::isa::aarch64::AAPCS64_PLATFORM;
 use crate::isa::x86::SYSTEM_V;

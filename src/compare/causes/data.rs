@@ -1,13 +1,13 @@
 //! What decides, where the code alone does not: the causes that come with a range of ratios.
 
-use super::side::Side;
+use super::per_iteration::PerIteration;
 use crate::cause::{BranchWins, Branchless, Cause, OtherSide, Risk, Shift, Stride};
 use crate::compare::Verdict;
 use crate::compare::verdict::Case;
 use crate::loops::{Contents, Leeway, LeewayKind};
 
 /// `verdict` is that of a ratio.
-pub fn decider(sides: [Side; 2], cases: &[Case], verdict: impl Fn(f64) -> Verdict) -> Option<Cause> {
+pub fn decider(sides: [PerIteration; 2], cases: &[Case], verdict: impl Fn(f64) -> Verdict) -> Option<Cause> {
     let lone = cases.iter().flat_map(|case| {
         (0..2).flat_map(move |side| case.lone[side].iter().map(move |leeway| (side, leeway)))
     });
@@ -34,9 +34,9 @@ pub fn decider(sides: [Side; 2], cases: &[Case], verdict: impl Fn(f64) -> Verdic
 }
 
 /// Each level that is inlined saves a call, and makes one machine loop stand for several.
-fn recursion(sides: [Side; 2]) -> Option<Risk> {
+fn recursion(sides: [PerIteration; 2]) -> Option<Risk> {
     let name = &sides[1].found.function;
-    let is_recursive = |side: &Side| side.code.contents.callees.contains(&side.found.function);
+    let is_recursive = |side: &PerIteration| side.code.contents.callees.contains(&side.found.function);
     let inlines =
         sides.map(|side| side.inlines(name) || side.found.inlined.iter().any(|call| call.callee == *name));
     (inlines[0] != inlines[1] && sides.iter().all(is_recursive))
@@ -44,7 +44,7 @@ fn recursion(sides: [Side; 2]) -> Option<Risk> {
 }
 
 fn only_one_has(
-    sides: [Side; 2],
+    sides: [PerIteration; 2],
     side: usize,
     leeway: &Leeway,
     cases: &[Case],
@@ -80,7 +80,7 @@ fn only_one_has(
 }
 
 /// `side` is the one that branches.
-fn branch(sides: [Side; 2], side: usize, cases: &[Case], verdict: impl Fn(f64) -> Verdict) -> Risk {
+fn branch(sides: [PerIteration; 2], side: usize, cases: &[Case], verdict: impl Fn(f64) -> Verdict) -> Risk {
     let [branchy, straight] = [sides[side], sides[1 - side]];
     let other = match () {
         () if straight.code.vector_bytes > branchy.code.vector_bytes
@@ -101,7 +101,7 @@ fn branch(sides: [Side; 2], side: usize, cases: &[Case], verdict: impl Fn(f64) -
 }
 
 /// `side` is the one whose stride leaves the cache line.
-pub fn stride(sides: [Side; 2], side: usize) -> Stride {
+pub fn stride(sides: [PerIteration; 2], side: usize) -> Stride {
     Stride {
         is_new: side == 1,
         bytes: sides.map(|side| {
@@ -112,7 +112,7 @@ pub fn stride(sides: [Side; 2], side: usize) -> Stride {
     }
 }
 
-fn ways(new: Side, slower: Option<&Case>, fastest: &Case) -> Risk {
+fn ways(new: PerIteration, slower: Option<&Case>, fastest: &Case) -> Risk {
     let line = |distance: &i32| Some(i64::from(new.found.line?) + i64::from(*distance));
     let only_in = |a: &Case, b: &Case| {
         a.lines[1].iter().filter(|each| !b.lines[1].contains(each)).filter_map(line).collect()
@@ -125,7 +125,7 @@ fn ways(new: Side, slower: Option<&Case>, fastest: &Case) -> Risk {
     })
 }
 
-fn both_leave_out(sides: [Side; 2], cases: &[Case]) -> Option<Risk> {
+fn both_leave_out(sides: [PerIteration; 2], cases: &[Case]) -> Option<Risk> {
     let shared = cases.iter().flat_map(|case| &case.shared).filter(|leeway| !leeway.kind.is_hazard());
     let widest = shared.max_by_key(|leeway| leeway.most.is_none())?;
     Some(Risk::Around(widest.clone(), Shift::between(sides.map(|side| side.eii))))

@@ -4,7 +4,7 @@
 //! accounts for the cycles. The same detectors explain an improvement, with the sides exchanged.
 
 use super::data;
-use super::side::Side;
+use super::per_iteration::PerIteration;
 use crate::cause::{Cause, ChainSource, CodeChange, Counted, Shift};
 use crate::compare::Verdict;
 use crate::compare::verdict::by_cycles;
@@ -50,14 +50,14 @@ const DETECTORS: [fn(&Slowdown) -> Clue; 21] = [
 ];
 
 struct Slowdown<'a> {
-    slow: Side<'a>,
-    fast: Side<'a>,
+    slow: PerIteration<'a>,
+    fast: PerIteration<'a>,
     /// The new loop is the slower one.
     is_worse: bool,
     threshold: f64,
 }
 
-pub fn explain(old: Side, new: Side, verdict: Verdict, threshold: f64) -> Vec<Cause> {
+pub fn explain(old: PerIteration, new: PerIteration, verdict: Verdict, threshold: f64) -> Vec<Cause> {
     let worse = Slowdown { slow: new, fast: old, is_worse: true, threshold };
     let better = Slowdown { slow: old, fast: new, is_worse: false, threshold };
     let mut clues: Vec<(Strength, CodeChange)> = match verdict {
@@ -79,11 +79,11 @@ impl<'a> Slowdown<'a> {
         DETECTORS.iter().take(if only_moved { 1 } else { DETECTORS.len() }).filter_map(|detect| detect(self))
     }
 
-    fn old_and_new(&self) -> [Side<'a>; 2] {
+    fn old_and_new(&self) -> [PerIteration<'a>; 2] {
         if self.is_worse { [self.fast, self.slow] } else { [self.slow, self.fast] }
     }
 
-    fn shift(&self, of: impl Fn(Side<'a>) -> f64) -> Option<Shift> {
+    fn shift(&self, of: impl Fn(PerIteration<'a>) -> f64) -> Option<Shift> {
         Shift::between(self.old_and_new().map(of))
     }
 
@@ -100,7 +100,7 @@ impl<'a> Slowdown<'a> {
 
     /// Whether a dependency chain sets the slower loop's cycles, and is longer than the other's.
     fn is_chained(&self) -> bool {
-        let chain = |side: Side| side.bound(BoundKind::Dependency);
+        let chain = |side: PerIteration| side.bound(BoundKind::Dependency);
         !self.slow.code.chain.is_empty() && self.exceeds(chain(self.slow), chain(self.fast))
     }
 
@@ -170,7 +170,7 @@ fn stride(change: &Slowdown) -> Clue {
 
 /// A `rep` instruction takes long to start.
 fn repeated(change: &Slowdown) -> Clue {
-    let named = |side: Side<'_>, kind| {
+    let named = |side: PerIteration<'_>, kind| {
         let leeways = side.code.ways.first().into_iter().flat_map(|way| &way.leeways);
         leeways.filter(|leeway| leeway.kind == kind).map(|leeway| leeway.name.clone()).collect::<Vec<_>>()
     };
@@ -224,7 +224,7 @@ fn gathers(change: &Slowdown) -> Clue {
 }
 
 fn division(change: &Slowdown) -> Clue {
-    let per_trip = |side: Side| side.code.mix.divisions;
+    let per_trip = |side: PerIteration| side.code.mix.divisions;
     // A vector division that became four scalar ones is a matter of vectorization.
     let is_new = per_trip(change.fast) == 0 || change.slow.code.vector_bytes >= change.fast.code.vector_bytes;
     let clue = change.more(Counted::Divisions, |mix| mix.divisions);
@@ -253,7 +253,7 @@ fn vectorization(change: &Slowdown) -> Clue {
             bits,
             unroll,
             shuffles,
-            instructions: change.shift(Side::instructions),
+            instructions: change.shift(PerIteration::instructions),
         };
         // Scalar work may sit in a vector register.
         return (change.slow.code.mix.shuffles > 0 || unroll.is_some()).then_some((Strength::Major, cause));
@@ -280,7 +280,7 @@ fn through_memory(change: &Slowdown) -> Clue {
 }
 
 fn inner_unrolling(change: &Slowdown) -> Clue {
-    let only_in = |a: Side, b: Side| {
+    let only_in = |a: PerIteration, b: PerIteration| {
         a.code.inner_trips.iter().max().copied().filter(|_| {
             a.code.inner_trips.len() > b.code.inner_trips.len() && b.code.inner_unroll <= a.code.inner_unroll
         })
@@ -292,13 +292,13 @@ fn inner_unrolling(change: &Slowdown) -> Clue {
         };
     Some((
         strength,
-        CodeChange::InnerUnrolling { trips, is_new, instructions: change.shift(Side::instructions) },
+        CodeChange::InnerUnrolling { trips, is_new, instructions: change.shift(PerIteration::instructions) },
     ))
 }
 
 /// The inner loops have rows of their own, which say why.
 fn inner_loops(change: &Slowdown) -> Clue {
-    let inner = |side: Side| side.code.included_cycles / side.unroll;
+    let inner = |side: PerIteration| side.code.included_cycles / side.unroll;
     let (slow, fast) = (inner(change.slow), inner(change.fast));
     decisive(CodeChange::InnerLoops(change.shift(inner)?))
         .filter(|_| fast > 0.0 && 2.0 * (slow - fast) >= change.slow.eii - change.fast.eii)
@@ -346,9 +346,10 @@ fn shuffles(change: &Slowdown) -> Clue {
 
 fn branch(change: &Slowdown) -> Clue {
     let [old, new] = change.old_and_new();
-    let has_more_moves =
-        |a: Side, b: Side| a.each(|mix| mix.conditional_moves) > b.each(|mix| mix.conditional_moves);
-    let replaces = |a: Side, b: Side| a.branches_where_selects(b) && has_more_moves(b, a);
+    let has_more_moves = |a: PerIteration, b: PerIteration| {
+        a.each(|mix| mix.conditional_moves) > b.each(|mix| mix.conditional_moves)
+    };
+    let replaces = |a: PerIteration, b: PerIteration| a.branches_where_selects(b) && has_more_moves(b, a);
     let moves = change.shift(|side| side.each(|mix| mix.conditional_moves))?;
     let branches = change.shift(|side| side.each(|mix| mix.branches))?;
     let explains = change.slow.branches_where_selects(change.fast) && change.is_limited_by_throughput();
@@ -372,7 +373,7 @@ fn instructions(change: &Slowdown) -> Clue {
         && slow / fast - 1.0 >= (change.slow.eii / change.fast.eii - 1.0) / 2.0;
     (slow > fast).then_some((
         major_if(explains),
-        CodeChange::Instructions { all: change.shift(Side::instructions)?, parts },
+        CodeChange::Instructions { all: change.shift(PerIteration::instructions)?, parts },
     ))
 }
 

@@ -3,7 +3,7 @@
 mod data;
 mod machine;
 mod options;
-mod side;
+mod per_iteration;
 mod stated;
 mod vanished;
 
@@ -13,7 +13,7 @@ use crate::cause::{CauseKind, Risk};
 use crate::loops::Basis;
 pub use data::decider;
 pub use options::option_changes;
-pub use side::Side;
+pub use per_iteration::PerIteration;
 pub use vanished::Traces;
 
 /// The causes of a row that has its verdict. The one that best explains the cycles comes first.
@@ -23,7 +23,7 @@ pub fn explain(row: &Row, decider: Option<Cause>, traces: &[Traces; 2], threshol
     let mut causes: Vec<Cause> = match (row.old.as_deref(), row.new.as_deref()) {
         _ if is_stated => return stated::explain(row),
         (Some(_), Some(_)) if row.is_unchanged && row.verdict == Verdict::Same => Vec::new(),
-        (Some(old), Some(new)) => (Side::of(old).zip(Side::of(new)))
+        (Some(old), Some(new)) => (PerIteration::of(old).zip(PerIteration::of(new)))
             .map(|(old, new)| {
                 // Where the data decide, the usual way's change is still worth naming.
                 let is_open = row.verdict == Verdict::Unknown && row.has_ratio;

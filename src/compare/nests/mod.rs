@@ -9,7 +9,7 @@
 mod regions;
 mod total;
 
-use super::verdict::footing;
+use super::verdict::same_work;
 use super::{Cause, LoopRef, Row, Verdict};
 use crate::cause::{ShapeChange, Shift};
 use crate::loops::{Build, Leeway, Loop, Status};
@@ -89,9 +89,9 @@ fn lone_or_unknown(row: &Row) -> Verdict {
 
 /// How many times the old total's iterations the new total has.
 fn scale(old: &Total, new: &Total) -> Option<f64> {
-    let mut witnesses = Vec::from_iter(footing::by_work(old.work, new.work));
+    let mut witnesses = Vec::from_iter(same_work::by_work(old.work, new.work));
     witnesses.push((1.0, if old.is_counted && new.is_counted { LEAST_SUPPORT } else { 1 }));
-    footing::elect(&witnesses).filter(|&(_, support)| support >= LEAST_SUPPORT).map(|(scale, _)| scale)
+    same_work::elect(&witnesses).filter(|&(_, support)| support >= LEAST_SUPPORT).map(|(scale, _)| scale)
 }
 
 /// Gives the nest's figures to the row of its busiest loop, and returns that row's position.
@@ -164,7 +164,7 @@ fn transformation(region: &Region, nestings: &[Nesting; 2]) -> Option<Cause> {
         let (deep, flat) = (deep?, flat?);
         // A trip of the flat loop then does all the work of an entry into the other.
         let holds_inner = |&trips: &u32| {
-            footing::by_work(deep.work, flat.work).all(|(ratio, _)| ratio >= 0.25 * f64::from(trips))
+            same_work::by_work(deep.work, flat.work).all(|(ratio, _)| ratio >= 0.25 * f64::from(trips))
         };
         match deep.trips.filter(holds_inner) {
             _ if leaves[1 - deeper].len() > leaves[deeper].len() => {

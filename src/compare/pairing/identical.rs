@@ -7,7 +7,7 @@ use super::{Matcher, UNIT_DEPTH, group_by, unit};
 use crate::loops::{Build, Digest, Loop, is_unnamed};
 
 /// The loops of one function, which lie together in a build.
-struct Function<'a> {
+struct LoopsOfFunction<'a> {
     first: &'a Loop,
     loops: Vec<usize>,
     /// The first loop's file, if both builds have that.
@@ -15,7 +15,7 @@ struct Function<'a> {
     is_paired: bool,
 }
 
-impl Function<'_> {
+impl LoopsOfFunction<'_> {
     fn function_digest(&self) -> Option<Digest> {
         self.first.code()?.function_digest
     }
@@ -46,7 +46,7 @@ pub fn pair(matcher: &mut Matcher, builds: [&Build; 2], files: &Files) {
             .chain(build.functions.iter().map(|each| &each.name));
         all.filter(|name| !is_unnamed(name)).collect::<HashSet<_>>()
     });
-    let renamed = |side: usize, each: &Function| {
+    let renamed = |side: usize, each: &LoopsOfFunction| {
         each.function_digest().filter(|_| !names[1 - side].contains(&each.first.function))
     };
     pair_by(matcher, &mut functions, true, |side, each| Some((renamed(side, each)?, each.file?)));
@@ -67,13 +67,13 @@ pub fn pair(matcher: &mut Matcher, builds: [&Build; 2], files: &Files) {
     });
 }
 
-fn functions_of(loops: &[Loop], file: impl Fn(usize) -> Option<usize>) -> Vec<Function<'_>> {
+fn functions_of(loops: &[Loop], file: impl Fn(usize) -> Option<usize>) -> Vec<LoopsOfFunction<'_>> {
     let key = |&index: &usize| {
         let found = &loops[index];
         (&found.function, &found.origin.path, found.code().and_then(|code| code.function_digest))
     };
     let all: Vec<usize> = (0..loops.len()).filter(|&index| loops[index].code().is_some()).collect();
-    let function = |run: &[usize]| Function {
+    let function = |run: &[usize]| LoopsOfFunction {
         first: &loops[run[0]],
         loops: run.into(),
         file: file(run[0]),
@@ -84,9 +84,9 @@ fn functions_of(loops: &[Loop], file: impl Fn(usize) -> Option<usize>) -> Vec<Fu
 
 fn pair_by<'a, K: Ord>(
     matcher: &mut Matcher,
-    functions: &mut [Vec<Function<'a>>; 2],
+    functions: &mut [Vec<LoopsOfFunction<'a>>; 2],
     is_unchanged: bool,
-    key: impl Fn(usize, &Function<'a>) -> Option<K>,
+    key: impl Fn(usize, &LoopsOfFunction<'a>) -> Option<K>,
 ) {
     let unpaired = functions.each_ref().map(|side| (0..side.len()).filter(|&at| !side[at].is_paired));
     let groups: Vec<_> = group_by(unpaired, |side, at| key(side, &functions[side][at])).collect();

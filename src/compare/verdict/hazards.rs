@@ -3,7 +3,7 @@
 //! The model takes every branch to be predicted and every load to hit. That is fair where both sides run
 //! the same risk. Where they do not, the difference is a leeway of the side that is exposed.
 
-use crate::compare::causes::Side;
+use crate::compare::causes::PerIteration;
 use crate::loops::{Leeway, LeewayKind};
 
 /// What a branch that goes each way at random adds: half a misprediction.
@@ -16,7 +16,7 @@ const FAR_LINE_CYCLES: f64 = 10.0;
 const MEMORY_CYCLES: f64 = 200.0;
 
 /// For an iteration of `side`.
-pub fn of(side: Side, other: Side) -> Vec<Leeway> {
+pub fn of(side: PerIteration, other: PerIteration) -> Vec<Leeway> {
     use LeewayKind::*;
     let branches = side.each(|mix| mix.branches) - other.each(|mix| mix.branches);
     let mut hazards =

@@ -1,7 +1,7 @@
 //! Judges a loop that only one build has, against what does its work in the other.
 
 use super::by_cycles;
-use crate::compare::causes::{Side, Traces};
+use crate::compare::causes::{PerIteration, Traces};
 use crate::compare::{Row, Verdict};
 use crate::cpu;
 use crate::loops::{BoundKind, Leeway, LeewayKind, Role};
@@ -15,7 +15,7 @@ const LEAST_CHANGE: f64 = 0.5;
 pub fn judge(row: &mut Row, other: &Traces, threshold: f64) {
     let is_new = row.new.is_some();
     row.verdict = if is_new { Verdict::OnlyNew } else { Verdict::OnlyOld };
-    let side = Side::of(row.subject())
+    let side = PerIteration::of(row.subject())
         .filter(|side| side.found.role == Role::Main && side.found.left_out.is_empty());
     let Some((low, high)) =
         side.and_then(|side| over_routine(side, other).or_else(|| over_straight_code(side, other)))
@@ -32,7 +32,7 @@ pub fn judge(row: &mut Row, other: &Traces, threshold: f64) {
 }
 
 /// The loop's time over that of the library routine that replaces it.
-fn over_routine(side: Side, other: &Traces) -> Option<(f64, f64)> {
+fn over_routine(side: PerIteration, other: &Traces) -> Option<(f64, f64)> {
     let routine = cpu::routine(other.routine_for(side.found)?)?;
     let work = side.code.work;
     let bytes = Some(if work.bytes_stored > 0.0 { work.bytes_stored } else { work.bytes_loaded })
@@ -49,7 +49,7 @@ fn over_routine(side: Side, other: &Traces) -> Option<(f64, f64)> {
 
 /// The time of a loop with constant trips over that of the whole function in which it is unrolled. The code
 /// around the loop is not priced, so there is no most.
-fn over_straight_code(side: Side, other: &Traces) -> Option<(f64, f64)> {
+fn over_straight_code(side: PerIteration, other: &Traces) -> Option<(f64, f64)> {
     let body = other
         .body_of(&side.found.function)
         .filter(|body| body.left_out.is_empty() && side.code.paths == 1)?;
@@ -64,8 +64,8 @@ fn over_straight_code(side: Side, other: &Traces) -> Option<(f64, f64)> {
 }
 
 /// The stores of `other` that `side` leaves to a library routine outside its loop. `traces` are its own.
-pub fn split_off(side: Side, other: Side, traces: &Traces) -> Option<Leeway> {
-    let stored = |side: Side| side.code.work.bytes_stored / side.unroll;
+pub fn split_off(side: PerIteration, other: PerIteration, traces: &Traces) -> Option<Leeway> {
+    let stored = |side: PerIteration| side.code.work.bytes_stored / side.unroll;
     let bytes = Some(stored(other) - stored(side)).filter(|&bytes| bytes >= 0.5)?;
     let name = traces
         .routine_for(other.found)

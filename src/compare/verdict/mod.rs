@@ -1,15 +1,15 @@
 //! Whether a pair of loops got slower.
 //!
-//! A verdict must hold for any ordinary input. So `footing` makes both figures cover the same work, `range`
+//! A verdict must hold for any ordinary input. So `same_work` makes both figures cover the same work, `range`
 //! finds the ratios that the data could give, and the verdict is the one that the whole range has.
 
-pub mod footing;
 mod hazards;
 pub mod lone;
 mod range;
+pub mod same_work;
 pub mod unchanged;
 
-use super::causes::{Side, decider};
+use super::causes::{PerIteration, decider};
 use super::{Cause, LoopRef, Row, Verdict};
 use crate::cause::{ShapeChange, Shift};
 use crate::loops::{BoundKind, Leeway, Loop, Status};
@@ -54,7 +54,7 @@ fn are_costed_alike(old: &LoopRef, new: &LoopRef) -> bool {
 /// `outside` is work that each side does outside its loop, for an iteration.
 pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Option<Cause> {
     let (old, new) = (row.old.as_deref()?, row.new.as_deref()?);
-    let (Some(a), Some(b)) = (Side::of(old), Side::of(new)) else {
+    let (Some(a), Some(b)) = (PerIteration::of(old), PerIteration::of(new)) else {
         row.verdict = without_estimates(old, new, threshold);
         let sides = [(false, old), (true, new)].into_iter().filter(|_| row.verdict == Verdict::Unknown);
         let (is_new, why) =
@@ -66,7 +66,7 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
         return Some(cause);
     }
     let fewer_trips =
-        row.old.as_ref().zip(row.new.as_ref()).and_then(|(old, new)| footing::by_trips(old, new));
+        row.old.as_ref().zip(row.new.as_ref()).and_then(|(old, new)| same_work::by_trips(old, new));
     let has_more_trips = a.code.hash == b.code.hash && fewer_trips.is_some_and(|share| share <= 0.5);
     if let Some((old, new)) = a.code.trips.zip(b.code.trips).filter(|(old, new)| has_more_trips && old < new)
     {
@@ -116,7 +116,7 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
 }
 
 /// A compiler may split one source loop into machine loops that each hold some of its branches.
-fn other_source(old: Side, new: Side) -> Option<Cause> {
+fn other_source(old: PerIteration, new: PerIteration) -> Option<Cause> {
     let [old_lines, new_lines] = [old, new].map(|side| side.found.lines().count());
     let (fewer, more) = (old_lines.min(new_lines), old_lines.max(new_lines));
     let is_scalar = old.code.vector_bytes == 0 && new.code.vector_bytes == 0;

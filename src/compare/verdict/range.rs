@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::compare::causes::Side;
+use crate::compare::causes::PerIteration;
 use crate::loops::{Leeway, LeewayKind, Way};
 
 /// Stands for a time without bound.
@@ -39,7 +39,7 @@ struct Route<'a> {
 }
 
 /// `hazards` are leeways of each side, for an iteration, that hold on every way.
-pub fn cases<'a>(sides: [Side<'a>; 2], hazards: &[Vec<Leeway>; 2]) -> Vec<Case<'a>> {
+pub fn cases<'a>(sides: [PerIteration<'a>; 2], hazards: &[Vec<Leeway>; 2]) -> Vec<Case<'a>> {
     // A trip of an unrolled loop mixes the ways of several iterations.
     let by_lines = sides.iter().all(|side| side.unroll == 1.0 || side.code.paths == 1);
     // Scalar code that branches round a rare case is judged by the usual one, if the other side has no such way.
@@ -70,7 +70,7 @@ pub fn cases<'a>(sides: [Side<'a>; 2], hazards: &[Vec<Leeway>; 2]) -> Vec<Case<'
     pairs.into_iter().flat_map(of_pair).collect()
 }
 
-fn routes(side: Side<'_>, by_lines: bool, skips_rare: bool) -> Vec<Route<'_>> {
+fn routes(side: PerIteration<'_>, by_lines: bool, skips_rare: bool) -> Vec<Route<'_>> {
     let mut routes: BTreeMap<&[i32], Route> = BTreeMap::new();
     let skips_rare = skips_rare && side.code.ways.first().is_some_and(|usual| !usual.is_rare);
     for (at, way) in side.code.ways.iter().enumerate().filter(|(_, way)| !(skips_rare && way.is_rare)) {
@@ -94,7 +94,12 @@ pub fn likeness(a: &[i32], b: &[i32]) -> f64 {
 }
 
 /// `end` is 0 for the cheapest ways of the two routes, and 1 for the dearest.
-fn case<'a>(sides: [Side; 2], routes: [&Route<'a>; 2], end: usize, hazards: &[Vec<Leeway>; 2]) -> Case<'a> {
+fn case<'a>(
+    sides: [PerIteration; 2],
+    routes: [&Route<'a>; 2],
+    end: usize,
+    hazards: &[Vec<Leeway>; 2],
+) -> Case<'a> {
     let ways = routes.map(|route| route.ends[end]);
     let mut cycles = [0, 1].map(|side| [ways[side].cycles.0, ways[side].cycles.1][end] / sides[side].unroll);
     let ratio = cycles[1] / cycles[0];

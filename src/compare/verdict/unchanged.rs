@@ -1,6 +1,6 @@
 //! Whether a pair is the same machine code, which has the same verdict whatever else differs.
 
-use super::footing;
+use super::same_work;
 use crate::compare::LoopRef;
 use crate::loops::{Loop, is_unnamed};
 
@@ -84,6 +84,6 @@ pub fn level<'a>(old: &mut LoopRef<'a>, new: &mut LoopRef<'a>, keeps_placement: 
         (other.bounds, other.left_out) = (surer.bounds.clone(), surer.left_out.clone());
         other.traits.code.clone_from(&surer.traits.code);
     } else if let Some(factor) = surer.unroll {
-        footing::set_unroll(other, factor.into());
+        same_work::set_unroll(other, factor.into());
     }
 }

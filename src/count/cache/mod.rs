@@ -18,7 +18,7 @@ pub use self::tally::Tally;
 use super::kernel::Shared;
 use super::record::{Location, Origin};
 use super::translate::layout::{MOST_BLOCKS, MOST_EDGES, cache};
-use super::translate::{Assembler, Block, Link, Position, Source, Style, discover};
+use super::translate::{Assembler, Link, Position, Source, Style, TranslatedBlock, discover};
 
 pub struct Cache {
     pub memory: Shared,
@@ -43,7 +43,7 @@ pub struct Cache {
 }
 
 struct Translated {
-    block: Block,
+    block: TranslatedBlock,
     code: u32,
     /// Its offset in `Cache::originals`.
     original: u32,

@@ -2,13 +2,11 @@
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
-mod back_edges;
 mod paths;
 mod schedule;
 mod simulation;
 mod tape;
 
-pub use self::back_edges::BackEdges;
 use self::paths::Walker;
 use self::schedule::Schedule;
 use self::simulation::Simulation;

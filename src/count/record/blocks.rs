@@ -6,12 +6,10 @@
 
 use std::ops::Range;
 
-use super::Location;
 use super::objects::Symbols;
+use super::{Code, Location};
 use crate::count::translate::{Flow, decoder};
-use crate::profile::file::{Block, Execution, Executions, Target};
-
-pub type Code = (Location, std::rc::Rc<[u8]>);
+use crate::profile::file::{Execution, Executions, StoredBlock, Target};
 
 /// Where the spans went.
 pub(super) struct Division {
@@ -40,17 +38,17 @@ pub(super) fn divide(
     spans: &[Code],
     processes: Vec<Vec<Executions>>,
     symbols: &Symbols,
-) -> (Vec<Block>, Vec<Executions>, Division) {
+) -> (Vec<StoredBlock>, Vec<Executions>, Division) {
     let pieces = Pieces::split(spans, symbols);
     let processes: Vec<_> = processes.into_iter().map(|parts| pieces.executions(&parts)).collect();
     let joins = pieces.joins(&processes, symbols);
 
-    let mut blocks = Vec::<Block>::new();
+    let mut blocks = Vec::<StoredBlock>::new();
     let mut placed = Vec::new();
     for (index, &(location, bytes)) in pieces.sorted.iter().enumerate() {
         match blocks.last_mut() {
             Some(block) if joins[index - 1] => block.bytes.extend_from_slice(bytes),
-            _ => blocks.push(Block {
+            _ => blocks.push(StoredBlock {
                 object: location.object,
                 function: symbols.function_at(location),
                 address: location.address,

@@ -2,6 +2,7 @@
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod back_edges;
 mod blocks;
 mod objects;
 mod observed;
@@ -12,12 +13,14 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use self::blocks::Code;
+use self::back_edges::BackEdges;
 pub use self::objects::Objects;
 use super::Wanted;
-use super::observe::BackEdges;
 use crate::profile::file::{Counts, Execution, Executions, Process, Sections, Simulation, Target};
 use crate::simulate::Sampled;
+
+/// The bytes that ran, and where.
+pub type Code = (Location, std::rc::Rc<[u8]>);
 
 /// A link address in one of the `Objects`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -14,10 +14,9 @@ use object::{LittleEndian, elf};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::blocks::Code;
-use super::{Location, overlap};
+use super::{Code, Location, overlap};
 use crate::binary;
-use crate::profile::file::{Function, Identity, Object};
+use crate::profile::file::{Identity, Object, StoredFunction};
 
 #[derive(Default)]
 pub struct Objects {
@@ -184,7 +183,7 @@ impl Known {
     }
 
     /// The functions that hold either end of any of the `ranges`, by their entries.
-    fn functions(&self, number: usize, ranges: &[Range<u64>]) -> Result<Vec<Function>> {
+    fn functions(&self, number: usize, ranges: &[Range<u64>]) -> Result<Vec<StoredFunction>> {
         let Some(file) = self.open()? else { return Ok(Vec::new()) };
         let file = file.without_demangling();
         let object = file.objects().pop().context("it is empty")??;
@@ -199,20 +198,23 @@ impl Known {
                 found.insert(range.start, (format!("{name}@plt"), vec![range.clone()]));
             }
         }
-        Ok(found.into_values().map(|(symbol, ranges)| Function { object: number, symbol, ranges }).collect())
+        Ok(found
+            .into_values()
+            .map(|(symbol, ranges)| StoredFunction { object: number, symbol, ranges })
+            .collect())
     }
 }
 
 /// The functions that ran.
 #[derive(Default)]
 pub(super) struct Symbols {
-    pub functions: Vec<Function>,
+    pub functions: Vec<StoredFunction>,
     /// The end and the function of each range, by its start.
     ranges: BTreeMap<Location, (Location, usize)>,
 }
 
 impl Symbols {
-    fn add(&mut self, function: Function) {
+    fn add(&mut self, function: StoredFunction) {
         let at = |address| Location { object: function.object, address };
         for range in &function.ranges {
             self.ranges.insert(at(range.start), (at(range.end), self.functions.len()));

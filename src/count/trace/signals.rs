@@ -11,17 +11,9 @@ use anyhow::{Result, ensure};
 
 use super::Tracer;
 use super::syscalls::restart_if_interrupted;
-use super::thread::{Goal, Thread};
-use crate::count::cache::Place;
+use super::thread::{Delivery, Goal, Thread};
 use crate::count::kernel::Registers;
 use crate::count::translate::{Position, decoder, routines};
-
-/// A signal that has been let through, to a thread that will pause next.
-pub struct Delivery {
-    pub signal: i32,
-    translated: Registers,
-    pub place: Place,
-}
 
 impl Tracer {
     pub(super) fn on_signal(&mut self, thread: &mut Thread, signal: i32) -> Result<()> {

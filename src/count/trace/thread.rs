@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
-use super::signals::Delivery;
 use crate::count::cache::Place;
 use crate::count::kernel::{Registers, Resume, Stop, Tracee};
 use crate::count::record::Record;
@@ -19,6 +18,13 @@ pub struct Thread {
     pub seat: Option<Seat>,
     pub goal: Goal,
     pub delivery: Option<Delivery>,
+}
+
+/// A signal that has been let through, to a thread that will pause next.
+pub struct Delivery {
+    pub signal: i32,
+    pub translated: Registers,
+    pub place: Place,
 }
 
 /// What its next stop is expected to be.

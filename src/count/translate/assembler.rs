@@ -1,13 +1,20 @@
 //! The few instructions that we add, and the marks that explain them. None touches the flags but
 //! `increment`, and every access is aligned, since a program may turn alignment checks on.
 
-use super::layout::area;
-use super::{Style, routines};
+use super::layout::{TRAP, area};
 
 pub const RAX: u8 = 0;
 pub const RCX: u8 = 1;
 pub const JMP: u8 = 0xe9;
 pub const JRCXZ: u8 = 0xe3;
+
+/// How all the code in one cache is translated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Style {
+    pub has_records: bool,
+    pub has_addresses: bool,
+    pub has_alarms: bool,
+}
 
 /// Where the program is, in its own terms.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -234,7 +241,7 @@ impl Assembler {
     /// Stops the thread for the tracer, which finds its state in the mark that covers this code.
     pub(super) fn trap(&mut self) {
         self.store_constant(area::ORIGIN, self.here());
-        self.relative(&[JMP], routines::TRAP);
+        self.relative(&[JMP], TRAP);
     }
 
     /// A piece that only traps. It stands in for code that is not translated yet, or no longer.

@@ -15,7 +15,7 @@ use super::layout::{area, cache};
 
 /// With its bytes and its place in the cache, this determines a block's translation.
 #[derive(Clone, Copy, Debug)]
-pub struct Block {
+pub struct TranslatedBlock {
     pub address: u64,
     pub length: u16,
     pub private: bool,
@@ -38,7 +38,7 @@ pub enum Counter {
     AtExit,
 }
 
-impl Block {
+impl TranslatedBlock {
     pub fn end(&self) -> u64 {
         self.address + u64::from(self.length)
     }
@@ -46,7 +46,7 @@ impl Block {
 
 impl Assembler {
     /// The first instruction is always long enough to be overwritten with a jump.
-    pub fn block(&mut self, index: u32, block: &Block, bytes: &[u8]) {
+    pub fn block(&mut self, index: u32, block: &TranslatedBlock, bytes: &[u8]) {
         let inside = |offset: usize| match offset as u16 {
             offset if offset == block.length => Position::At(block.end()),
             offset => Position::Inside { block: index, offset },
@@ -96,7 +96,7 @@ impl Assembler {
         }
     }
 
-    fn count(&mut self, index: u32, block: &Block, counted: Position) {
+    fn count(&mut self, index: u32, block: &TranslatedBlock, counted: Position) {
         match block.counter {
             Counter::Plain => self.increment(area::block_counter(index)),
             Counter::Borrowing => {

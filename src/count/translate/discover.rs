@@ -11,7 +11,7 @@ use iced_x86::Instruction;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Style;
-use super::block::{Block, Counter};
+use super::block::{Counter, TranslatedBlock};
 use super::instruction::{Flow, decoder, reads_flags, replaces_flags, writes_memory};
 use super::layout::PAGE;
 
@@ -120,16 +120,16 @@ pub fn discover(
     address: u64,
     style: Style,
     is_translated: impl Fn(u64) -> bool,
-) -> Vec<Block> {
+) -> Vec<TranslatedBlock> {
     let (extents, targets) = explore(source, address, is_translated);
-    let mut blocks = Vec::<Block>::new();
+    let mut blocks = Vec::<TranslatedBlock>::new();
     let mut after_branch = false;
     let mut ahead = extents.iter().peekable();
     while let Some((&start, &extent)) = ahead.next() {
         let following = ahead.peek().map(|(start, _)| **start);
         let is_cut = following.is_some_and(|following| following < extent.0);
         let (end, flow) = if is_cut { source.scan(start, |at| extents.contains_key(&at)) } else { extent };
-        let block = Block {
+        let block = TranslatedBlock {
             address: start,
             length: (end - start) as u16,
             private: after_branch,
@@ -143,7 +143,7 @@ pub fn discover(
         after_branch = is_branch && block.falls_through && !source.checked && !targets.contains(&end);
         if is_branch && !after_branch {
             let counter = if source.checked { Counter::Borrowing } else { source.counter(end, Flow::Next) };
-            blocks.push(Block {
+            blocks.push(TranslatedBlock {
                 address: end,
                 length: 0,
                 private: true,

@@ -15,8 +15,7 @@
 use iced_x86::Instruction;
 
 use super::assembler::{Assembler, JMP, JRCXZ, Position, RAX, RCX};
-use super::layout::{area, cache};
-use super::routines::STRAY_RETURN;
+use super::layout::{STRAY_RETURN, area, cache};
 
 /// The site of all stray returns. Any other site is one more than the index of its block.
 pub(super) const RETURN_SITE: u32 = 0;

@@ -66,3 +66,8 @@ pub mod area {
         BLOCKS + 8 * block
     }
 }
+
+/// The offset in a cache of the routine that dispatches a return which its landing did not expect.
+pub const STRAY_RETURN: u32 = 32;
+/// That of the routine that stops a thread for the tracer.
+pub const TRAP: u32 = 128;

@@ -17,8 +17,7 @@ mod relocate;
 pub mod routines;
 mod tracing;
 
-pub use assembler::{Assembler, Link, Mark, Position};
-pub use block::{Block, Counter};
+pub use assembler::{Assembler, Link, Mark, Position, Style};
+pub use block::{Counter, TranslatedBlock};
 pub use discover::{Source, discover};
 pub use instruction::{Flow, decoder};
-pub use tracing::Style;

@@ -2,14 +2,12 @@
 
 use super::assembler::{Assembler, Position, RAX, RCX};
 use super::indirect::RETURN_SITE;
-use super::layout::area;
+pub use super::layout::TRAP;
+use super::layout::{STRAY_RETURN, area};
 use crate::count::kernel::TRAP_MARK;
 
-/// Dispatches a return that its landing did not expect.
-pub(super) const STRAY_RETURN: u32 = 32;
 /// Holds `SYSCALL_GADGET`.
 pub const GADGET: u32 = 120;
-pub const TRAP: u32 = 128;
 /// From here to `END`, `TRAP_REGISTERS` are in their trap spill slots.
 pub const TRAP_SAVED: u32 = TRAP + 9 * TRAP_REGISTERS.len() as u32;
 /// Just after the system call at which the thread stops.

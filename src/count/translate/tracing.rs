@@ -9,8 +9,8 @@
 
 use iced_x86::Instruction;
 
-use super::assembler::{Assembler, JRCXZ, Position, RAX, RCX};
-use super::block::Block;
+use super::assembler::{Assembler, JRCXZ, Position, RAX, RCX, Style};
+use super::block::TranslatedBlock;
 use super::instruction::{Flow, decoder};
 use super::layout::area;
 use crate::isa::Reg;
@@ -18,14 +18,6 @@ use crate::isa::x86::lift;
 use crate::simulate::{Word, words};
 
 const RSP: u8 = 4;
-
-/// How all the code in one cache is translated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Style {
-    pub has_records: bool,
-    pub has_addresses: bool,
-    pub has_alarms: bool,
-}
 
 impl Style {
     /// The length in words of a block's record.
@@ -46,7 +38,7 @@ pub(super) struct Record {
 }
 
 impl Assembler {
-    pub(super) fn is_recorded(&self, block: &Block) -> bool {
+    pub(super) fn is_recorded(&self, block: &TranslatedBlock) -> bool {
         self.style.has_records && block.length > 0
     }
 
@@ -55,7 +47,7 @@ impl Assembler {
         self.side_exit(&[0x0f, 0x84], Position::Ringing { block: index }); // jz
     }
 
-    pub(super) fn begin_record(&mut self, index: u32, block: &Block, bytes: &[u8]) -> Record {
+    pub(super) fn begin_record(&mut self, index: u32, block: &TranslatedBlock, bytes: &[u8]) -> Record {
         let words = self.style.record_words(bytes);
         self.spill(&[RCX]);
         // Every cycle has a block that is not private, and the buffer has room for those that are.

@@ -10,7 +10,7 @@ use flate2::Compression;
 use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 
-use super::{Block, Counts, Execution, Function, Process, Sections};
+use super::{Counts, Execution, Process, Sections, StoredBlock, StoredFunction};
 
 const MAGIC: &str = "cyclediff counts ";
 const VERSION: u32 = 2;
@@ -59,8 +59,8 @@ impl Counts {
     fn is_consistent(&self) -> bool {
         let within = |index: Option<usize>, length| index.is_none_or(|index| index < length);
         let function =
-            |function: &Function| function.object < self.objects.len() && !function.ranges.is_empty();
-        let block = |block: &Block| {
+            |function: &StoredFunction| function.object < self.objects.len() && !function.ranges.is_empty();
+        let block = |block: &StoredBlock| {
             block.object < self.objects.len()
                 && within(block.function, self.functions.len())
                 && !block.bytes.is_empty()
@@ -112,7 +112,8 @@ mod tests {
     use super::*;
 
     fn sample() -> Counts {
-        let block = |address, bytes: &[u8]| Block { object: 0, function: None, address, bytes: bytes.into() };
+        let block =
+            |address, bytes: &[u8]| StoredBlock { object: 0, function: None, address, bytes: bytes.into() };
         let executions = [
             Execution { block: 1, count: u64::MAX, taken: 0, targets: vec![] },
             Execution { block: 0, count: 9, taken: 8, targets: vec![Target { block: 0, count: 8 }] },

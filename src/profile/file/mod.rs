@@ -29,9 +29,9 @@ pub struct Counts {
     pub notes: Vec<String>,
     pub objects: Vec<Object>,
     /// The functions of which some block ran.
-    pub functions: Vec<Function>,
+    pub functions: Vec<StoredFunction>,
     /// The blocks that ran, sorted by object and address.
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<StoredBlock>,
     /// In the order of their starts. The first, which always exists, is the command itself.
     pub processes: Vec<Process>,
     /// Stored after all the rest.
@@ -47,7 +47,7 @@ pub struct Object {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Function {
+pub struct StoredFunction {
     /// An index into `Counts::objects`.
     pub object: usize,
     /// Mangled, as in the symbol table. `sub_<address>` if only the unwind tables know of it, and
@@ -62,7 +62,7 @@ pub struct Function {
 /// Two blocks share bytes only if the program rewrote its code or jumped into the middle of an
 /// instruction. Even then, each execution of an instruction is counted in exactly one block.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Block {
+pub struct StoredBlock {
     /// An index into `Counts::objects`.
     pub object: usize,
     /// An index into `Counts::functions`.

@@ -26,7 +26,7 @@ pub struct Simulation {
 /// An acyclic path through one function, and how often it ran from its start to its end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Path {
-    /// Indices into `Counts::blocks`; in a `Function`, into its own.
+    /// Indices into `Counts::blocks`; in a `CountedFunction`, into its own.
     pub blocks: Vec<usize>,
     pub count: u64,
 }

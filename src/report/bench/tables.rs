@@ -2,9 +2,9 @@
 
 use super::figures;
 use crate::bench::{
-    Both, Counted, Counters, FunctionTime, Outcome, OverLayouts, ProgramTime, SIDES, Time, TimeChange,
-    Verdict,
+    Counted, Counters, FunctionTime, Outcome, OverLayouts, ProgramTime, SIDES, Time, TimeChange, Verdict,
 };
+use crate::loops::Both;
 use crate::report::document::{Cell, Column, Document, Link, Table, TableRow};
 use crate::report::format::shortened;
 

@@ -2,7 +2,8 @@
 
 use super::rows::{self, place, reason};
 use crate::compare::weight::{Cost, FunctionCost, Handler, WholeRun};
-use crate::compare::{Comparison, Cycles, Row, Verdict};
+use crate::compare::{Comparison, Row, Verdict};
+use crate::loops::Both;
 use crate::report::document::{Cell, Column, Item, Link, Table, TableRow};
 use crate::report::format::{self, counted, grouped, short_name, signed};
 
@@ -63,7 +64,7 @@ fn entries(comparison: &Comparison, run: &WholeRun) -> Vec<Entry> {
         handlers: each.handlers.clone(),
     });
     let mut entries: Vec<_> =
-        loops.chain(functions).filter(|entry| entry.cost.cycles != Cycles::default()).collect();
+        loops.chain(functions).filter(|entry| entry.cost.cycles != Both::default()).collect();
     entries.sort_by(|a, b| b.cost.stake().total_cmp(&a.cost.stake()));
     entries
 }
@@ -185,7 +186,7 @@ pub fn table(
         size(entry) >= notable && sizes.get(most).is_none_or(|&first_out| size(entry) > first_out)
     });
 
-    let row = |Cycles { old, new }: Cycles, place: &str, function: &str, reason: &str| {
+    let row = |Both { old, new }: Both<f64>, place: &str, function: &str, reason: &str| {
         let [lost, share] = [signed((new - old) as i128), share_of_run(new - old, run)]
             .map(|text| Cell::figure(text, new - old));
         let [old, new] = [old, new].map(|cycles| Cell::count(cycles as u64));
@@ -205,7 +206,7 @@ pub fn table(
     let mut table = Table { columns, ..Table::default() };
     let mut rest = run.cost.cycles;
     for entry @ Entry { cost, place, function, reason, handlers, .. } in &entries {
-        rest = Cycles { old: rest.old - cost.cycles.old, new: rest.new - cost.cycles.new };
+        rest = Both { old: rest.old - cost.cycles.old, new: rest.new - cost.cycles.new };
         let mut own = TableRow::from(row(cost.cycles, place, function, reason));
         own.cells[0].tone = rows::tone(entry.verdict);
         // A row that opens has its handlers inside.
@@ -225,7 +226,7 @@ pub fn table(
         }
     }
     let hint = if entries.len() < sizes.len() { "--all lists it" } else { "" };
-    table.totals.extend((rest != Cycles::default()).then(|| row(rest, "the rest", "", hint)));
+    table.totals.extend((rest != Both::default()).then(|| row(rest, "the rest", "", hint)));
     table.totals.push(row(run.cost.cycles, "whole run", "", ""));
     table
 }

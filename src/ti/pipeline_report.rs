@@ -4,7 +4,7 @@ use super::leading_number;
 use crate::loops::{BodyLine, Bound, BoundKind, Loop, Status, Traits};
 
 #[derive(Default)]
-pub struct Block {
+pub struct PipelineReport {
     /// Where the block starts in the listing.
     pub start: u64,
     pub found_in: Option<String>,
@@ -25,9 +25,9 @@ pub struct Block {
     text: Vec<String>,
 }
 
-impl Block {
-    pub fn new(start: u64, disputed: bool) -> Block {
-        Block { start, disputed, ..Block::default() }
+impl PipelineReport {
+    pub fn new(start: u64, disputed: bool) -> PipelineReport {
+        PipelineReport { start, disputed, ..PipelineReport::default() }
     }
 
     /// Takes a line of the block, without its `;*`.

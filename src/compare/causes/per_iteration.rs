@@ -4,17 +4,17 @@ use crate::binary::base_name;
 use crate::loops::{BoundKind, Code, Loop, Mix, is_unnamed};
 
 #[derive(Clone, Copy)]
-pub struct Side<'a> {
+pub struct PerIteration<'a> {
     pub found: &'a Loop,
     pub code: &'a Code,
     pub unroll: f64,
     pub eii: f64,
 }
 
-impl<'a> Side<'a> {
+impl<'a> PerIteration<'a> {
     /// `None` if the loop has no estimate.
-    pub fn of(found: &'a Loop) -> Option<Side<'a>> {
-        Some(Side { found, code: found.code()?, unroll: found.unroll?.into(), eii: found.eii? })
+    pub fn of(found: &'a Loop) -> Option<PerIteration<'a>> {
+        Some(PerIteration { found, code: found.code()?, unroll: found.unroll?.into(), eii: found.eii? })
     }
 
     pub fn each(self, count: impl Fn(&Mix) -> u32) -> f64 {
@@ -53,7 +53,7 @@ impl<'a> Side<'a> {
     }
 
     /// The functions that it calls more often than `other` does. A call that `other` has on another path is not one.
-    pub fn calls_beyond(self, other: Side) -> Vec<&'a str> {
+    pub fn calls_beyond(self, other: PerIteration) -> Vec<&'a str> {
         let (callees, theirs) = (self.callees(), other.callees());
         let more = callees.chunk_by(|a, b| a == b).filter(|calls| {
             let is_elsewhere = other.code.paths > 1
@@ -65,7 +65,7 @@ impl<'a> Side<'a> {
     }
 
     /// Whether it branches where `other` has a conditional move, a mask or some other way to do without.
-    pub fn branches_where_selects(self, other: Side) -> bool {
+    pub fn branches_where_selects(self, other: PerIteration) -> bool {
         let has_more_moves = self.each(|mix| mix.conditional_moves) < other.each(|mix| mix.conditional_moves);
         // An outer loop's branches mostly choose among versions of its inner loops.
         let is_straight = other.code.mix.branches == 0 && self.code.inner_loops == 0
@@ -76,7 +76,7 @@ impl<'a> Side<'a> {
     }
 
     /// Whether it has an indirect jump where `other` has none, or few where each handler of `other` has its own.
-    pub fn jumps_worse_than(self, other: Side) -> bool {
+    pub fn jumps_worse_than(self, other: PerIteration) -> bool {
         let (own, theirs) = (self.code.contents.indirect_jumps, other.code.contents.indirect_jumps);
         own > 0 && (theirs == 0 || theirs >= 4 * own && other.unroll == self.unroll)
     }

@@ -7,7 +7,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::count::record::{Location, Objects};
+use super::{Location, Objects};
 
 /// A graph of instructions, since blocks that are found at run time overlap.
 #[derive(Default)]
