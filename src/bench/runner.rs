@@ -99,14 +99,14 @@ impl<'a> Runner<'a> {
         let after = perf::processor_seconds();
         let finished = self.check(side, finished?)?;
 
-        let [user_seconds, system_seconds] = [after[0] - before[0], after[1] - before[1]];
+        let [user_seconds, system_seconds] = [0, 1].map(|kind| Some(after?[kind] - before?[kind]));
         let as_built = &self.as_built[side];
         let program = relinked.as_deref().unwrap_or(as_built);
         let files = sampled.samples.iter().map(|sample| &*sample.spot.file);
         self.contenders[side].check_libraries(files.filter(|file| *file != program), started)?;
         let mut hits = self.namer.hits(&sampled.samples, conditions.sample_seconds, program, as_built);
         if self.sampling {
-            hits.push(Hit::within(KERNEL, system_seconds));
+            hits.extend(system_seconds.map(|seconds| Hit::within(KERNEL, seconds)));
         }
         let seconds = finished.seconds;
         Ok((finished, TimedRun { seconds, user_seconds, system_seconds, processor, counters, hits }))

@@ -37,8 +37,9 @@ pub struct Conditions {
 pub struct TimedRun {
     /// Wall-clock time.
     pub seconds: f64,
-    pub user_seconds: f64,
-    pub system_seconds: f64,
+    /// Known only on Linux.
+    pub user_seconds: Option<f64>,
+    pub system_seconds: Option<f64>,
     /// The one that it was kept on, if it was.
     pub processor: Option<usize>,
     pub counters: Option<Counters>,

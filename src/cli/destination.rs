@@ -20,6 +20,10 @@ enum Destination {
 
 fn destination(path: &Path) -> Result<Destination> {
     let mut path = std::path::absolute(path)?;
+    // Windows spells its devices and pipes so, `NUL` among them.
+    if cfg!(windows) && path.to_string_lossy().starts_with(r"\\.\") {
+        return Ok(Destination::Stream);
+    }
     for _ in 0..MOST_LINKS {
         let folder = path.parent().unwrap_or(&path).canonicalize()?;
         if folder == Path::new("/dev/fd") || folder.starts_with("/proc") && folder.ends_with("fd") {

@@ -57,7 +57,7 @@ fn inputs(matches: &ArgMatches) -> Vec<PathBuf> {
         // As typed, since response files are inputs too.
         if !values::<CompileLine>(matches, id).is_empty() {
             let lines = matches.get_raw(id).into_iter().flatten().filter_map(|line| line.to_str());
-            words.extend(lines.flat_map(shell_words::split).flatten().map(Into::into));
+            words.extend(lines.flat_map(CompileLine::split).flatten().map(Into::into));
         }
     }
     let parts = words.iter().filter_map(|word| word.to_str()).flat_map(|word| word.split(['=', ',', '@']));

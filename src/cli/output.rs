@@ -55,7 +55,11 @@ impl Output {
             _ => Extent::Top,
         };
         let is_terminal = self.output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout());
-        let is_styled = is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        // A Windows console shows escape sequences as text until it is asked.
+        let takes_styles = || !cfg!(windows) || console::Term::stdout().features().colors_supported();
+        let is_styled = is_terminal
+            && takes_styles()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         render(&build(extent), medium, is_styled)
     }
 

@@ -44,6 +44,7 @@ cfg_select! {
 }
 
 #[derive(Default)]
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
 pub struct Options {
     /// What the program gets as its own name, if not the command's first word.
     pub argv0: Option<std::ffi::OsString>,
@@ -52,6 +53,7 @@ pub struct Options {
 
 /// What is recorded besides the counts.
 #[derive(Clone, Default)]
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
 pub struct Wanted {
     /// The CPU to simulate.
     pub simulation: Option<std::rc::Rc<crate::cpu::Model>>,

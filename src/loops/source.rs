@@ -17,6 +17,8 @@ const LIBRARY_FOLDERS: &[&str] = &[
     "/rust/deps/",
     "/VC/Tools/MSVC/",
     "/vctools/crt/",
+    "VCCRT/",
+    "minkernel/crts/",
     "/Windows Kits/",
     "/mingw-w64-crt/",
     "/mingw-w64/include/",

@@ -124,6 +124,7 @@ fn clues<'a>(
         exits: exits.map(|block| site_at(graph.last(block))).collect(),
         approach: &graph.instructions[start.saturating_sub(LONGEST_APPROACH)..start],
         nested_sites: own_sites.iter().copied().filter(is_nested).collect(),
+        has_columns: own_sites.iter().any(|&site| sites[site].frame.column != 0),
         uses_intrinsics: own_sites.iter().any(is_intrinsic),
         vector_bytes: vector_bytes(trip),
         has_inner_loops: trip.steps.iter().any(|step| matches!(step, Step::Inner(_))),

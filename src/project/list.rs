@@ -64,7 +64,7 @@ impl SourceList {
         let libraries = [
             ("-lstdc++", needs(Language::Cpp, "++")),
             ("-lgfortran", needs(Language::Fortran, "fortran") && self.line.program().contains("gcc")),
-            ("-lm", true),
+            ("-lm", !cfg!(windows)),
         ];
         libraries.into_iter().filter(|(_, is_needed)| *is_needed).map(|(flag, _)| flag.into()).collect()
     }

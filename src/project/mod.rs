@@ -98,7 +98,8 @@ impl Project {
     /// A temporary folder that lasts as long as the project.
     fn scratch(&mut self) -> Result<PathBuf> {
         let scratch = Scratch::new()?;
-        let folder = scratch.path().canonicalize()?;
+        // Compilers do not take the `\\?\` paths that Windows gives.
+        let folder = dunce::canonicalize(scratch.path())?;
         self.homes.push((folder.clone(), Arc::new(scratch)));
         Ok(folder)
     }

@@ -107,6 +107,10 @@ impl Project {
                 None => folder.join(link.file_name()),
             };
             new.run(&self.toolset)?;
+            // MinGW adds the extension unasked.
+            if !new.output.exists() {
+                new.output.add_extension("exe");
+            }
             done.push(new);
         }
         Ok(done)

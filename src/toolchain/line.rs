@@ -44,7 +44,7 @@ impl std::str::FromStr for CompileLine {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let words = shell_words::split(text).context("a quote is not closed")?;
+        let words = CompileLine::split(text)?;
         let is_rustc = words.first().is_some_and(|program| program.contains("rustc"));
         CompileLine::new(flags::expand(&words, if is_rustc { Family::Rustc } else { Family::Gcc }))
     }
@@ -75,6 +75,14 @@ impl CompileLine {
             folder: None,
             environment: Vec::new(),
         })
+    }
+
+    /// As a Unix shell would, but on Windows a backslash is part of a path unless a quote follows.
+    pub fn split(text: &str) -> Result<Vec<String>> {
+        const STAND_IN: &str = "\0";
+        let text = if cfg!(windows) { &text.replace('\\', STAND_IN).replace("\0\"", "\\\"") } else { text };
+        let words = shell_words::split(text).context("a quote is not closed")?;
+        Ok(words.into_iter().map(|word| word.replace(STAND_IN, "\\")).collect())
     }
 
     /// The program, then its flags.

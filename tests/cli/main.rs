@@ -36,3 +36,4 @@ mod toolchain;
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod why;
+mod wine;

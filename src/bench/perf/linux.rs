@@ -134,9 +134,12 @@ fn read_scaled(mut counter: Counter) -> Option<f64> {
 }
 
 /// The user and the system time of all the children that have ended.
-pub fn processor_seconds() -> [f64; 2] {
-    let Ok(usage) = getrusage(UsageWho::RUSAGE_CHILDREN) else { return [0.0; 2] };
-    [usage.user_time(), usage.system_time()].map(|time| time.tv_sec() as f64 + time.tv_usec() as f64 / 1e6)
+pub fn processor_seconds() -> Option<[f64; 2]> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).ok()?;
+    Some(
+        [usage.user_time(), usage.system_time()]
+            .map(|time| time.tv_sec() as f64 + time.tv_usec() as f64 / 1e6),
+    )
 }
 
 #[cfg(test)]

@@ -24,7 +24,7 @@ mod other {
         (run(), None)
     }
 
-    pub fn processor_seconds() -> [f64; 2] {
-        [0.0; 2]
+    pub fn processor_seconds() -> Option<[f64; 2]> {
+        None
     }
 }

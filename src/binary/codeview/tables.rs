@@ -159,8 +159,8 @@ impl Reader<'_, '_> {
         let mut read = || {
             let mut entry = Parser::new(self.whole.modules[self.module].files.get(id as usize..)?);
             let name = text(Parser::new(self.whole.strings.get(entry.u32().ok()? as usize..)?).strz().ok()?);
-            // A cross compiler mixes both separators.
-            let name = if name.starts_with('/') { name.replace('\\', "/").into() } else { name };
+            // `join` takes a backslash for a separator only in a path from a drive or a share.
+            let name = if name.starts_with(r"\\") { name } else { name.replace('\\', "/").into() };
             let path: Arc<str> = join(&[name]).into();
             let checksum = match entry.array().ok()? {
                 [16, 1] => entry.array().ok().map(Checksum::Md5),

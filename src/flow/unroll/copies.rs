@@ -82,7 +82,10 @@ pub fn factor(clues: &Clues) -> Unroll {
         .or_else(|| over_leftovers(clues, &copies).filter(plausible))
         .filter(|&factor| clues.motion.count_divisor == Some(factor) || walks_an_array_twice(clues));
     match confirmed {
-        Some(factor) if clues.has_sites() => Unroll::Known(factor),
+        Some(factor) if clues.has_columns => Unroll::Known(factor),
+        Some(factor) if clues.has_sites() && clues.motion.count_divisor == Some(factor) => {
+            Unroll::Known(factor)
+        }
         Some(factor) => Unroll::Guess(factor),
         None if counts_by_one || repeated.is_empty() && clues.has_sites() => Unroll::Known(1),
         None => Unroll::Guess(without_remainder(clues, copies, &repeated).unwrap_or(1)),

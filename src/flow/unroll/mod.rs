@@ -32,6 +32,8 @@ pub struct Clues<'a> {
     pub approach: &'a [Instruction],
     /// The sites of inner source loops that were unrolled away: they repeat whatever the factor.
     pub nested_sites: FxHashSet<Site>,
+    /// Without them a site is a whole line, on which the programmer may have written the copies.
+    pub has_columns: bool,
     /// The programmer wrote the vector operations.
     pub uses_intrinsics: bool,
     pub vector_bytes: u16,

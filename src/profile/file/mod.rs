@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 )]
 pub use executions::{Execution, Executions, Target};
 pub use identity::Identity;
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(unused_imports))]
 pub use sections::{Path, Sections, Simulation};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ mod windows;
 use serde_json::Value;
 
 use crate::binaries::{loops, place};
-use crate::support::{Folder, have};
+use crate::support::{Folder, have, project, stdout};
 
 /// The names that the tools have for one architecture, and a CPU of it.
 struct Architecture {
@@ -78,6 +78,24 @@ fn check_like_elf(with_places: bool, scripts: &[&str]) {
         for script in scripts {
             let found = essence(&built(architecture, script), "out", architecture, with_places);
             assert_eq!(found, expected, "{}: {script}", architecture.triple);
+        }
+    }
+}
+
+#[test]
+fn compile_lines_for_other_systems_give_the_first_comparison() {
+    if have_tools() && have(&["x86_64-w64-mingw32-gcc"]) {
+        let folder = Folder::new();
+        let kernels = std::fs::read_to_string(project("examples/kernels.c")).unwrap();
+        folder.write("kernels.c", kernels + "int main(void) {}\n");
+        for (compiler, cpu) in [
+            ("clang-19 --target=arm64-apple-macos13 -fuse-ld=lld -nostdlib", "neoverse-v2"),
+            ("clang-19 --target=x86_64-windows-msvc", "znver4"),
+            ("x86_64-w64-mingw32-gcc", "znver4"),
+        ] {
+            let lines = ["--old", &format!("{compiler} -O3"), "--new", &format!("{compiler} -O1")];
+            let report = stdout(folder.run(&format!("kernels.c --cpu {cpu}")).args(lines));
+            assert!(report.contains("kernels.c:5") && report.contains("vectorization lost"), "{report}");
         }
     }
 }

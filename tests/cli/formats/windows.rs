@@ -163,3 +163,23 @@ fn no_damage_causes_a_panic() {
         survives(&folder, "damaged/a.dll", "loops damaged/a.dll");
     }
 }
+
+#[test]
+fn without_columns_copies_on_one_line_are_only_a_guess() {
+    if have_tools() {
+        let folder = Folder::new();
+        folder.write(
+            "a.c",
+            "const char *run(const char *at, char same) {
+               do {
+               } while (*++at == same && *++at == same && *++at == same && *++at == same);
+               return at; }",
+        );
+        let factor = |flag: &str| {
+            folder.shell(&format!("clang-19 --target=x86_64-windows-msvc -O2 -g {flag} -c a.c"));
+            let found = &loops(&folder, "a.o --cpu znver4")[0];
+            (found["unroll"].as_u64().unwrap(), found["unroll_is_guess"] == true)
+        };
+        assert_eq!([factor("-gcolumn-info"), factor("")], [(1, false), (4, true)]);
+    }
+}
