@@ -14,6 +14,13 @@ pub fn kind(symbol: &object::Symbol) -> elf::SymbolType {
     }
 }
 
+/// A symbol of a debug section has an offset for its value, which may look like an address in the code.
+fn is_in_code(file: &Parsed, symbol: &object::Symbol) -> bool {
+    let Some(index) = symbol.section_index() else { return false };
+    // The table of sections may have been stripped.
+    file.section_by_index(index).map_or(true, |section| super::flags(&section).contains(elf::SHF_EXECINSTR))
+}
+
 pub fn starts<'a>(file: &Parsed<'a>, machine: &Machine, layout: &Layout) -> Vec<Start<'a>> {
     let mut starts = Vec::new();
     let mut sources = 0;
@@ -27,7 +34,7 @@ pub fn starts<'a>(file: &Parsed<'a>, machine: &Machine, layout: &Layout) -> Vec<
             _ => None,
         };
         if let Some(address) = address
-            && symbol.section_index().is_some()
+            && is_in_code(file, &symbol)
             && let Ok(name) = symbol.name_bytes()
         {
             let rank = Start::rank(name, kind == elf::STT_FUNC, symbol.is_local(), symbol.is_weak());
@@ -41,7 +48,7 @@ pub fn starts<'a>(file: &Parsed<'a>, machine: &Machine, layout: &Layout) -> Vec<
 pub fn data_marks(file: &Parsed, machine: &Machine, layout: &Layout) -> Vec<(u64, bool)> {
     let Some(code) = machine.code_mark else { return Vec::new() };
     (file.symbols())
-        .filter(|symbol| symbol.is_local() && kind(symbol) == elf::STT_NOTYPE)
+        .filter(|symbol| symbol.is_local() && kind(symbol) == elf::STT_NOTYPE && is_in_code(file, symbol))
         .filter_map(|symbol| match symbol.name_bytes().ok()? {
             [b'$', letter @ (b'a' | b'd' | b't' | b'x'), ..] => {
                 Some((layout.symbol(&symbol), *letter != code))

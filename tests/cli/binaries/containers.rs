@@ -102,3 +102,19 @@ fn an_assembly_file_is_read_however_it_was_saved() {
         }
     }
 }
+
+#[test]
+fn a_mapping_symbol_of_a_debug_section_hides_no_code() {
+    if have(&["clang-19", "ld.lld-19"]) {
+        let folder = built("");
+        // Clang marks the start of each object's share of a debug section as data.
+        folder.write(
+            "a.s",
+            ".globl f; .type f, @function\nf: nop\n1: subs x0, x0, 1\nb.ne 1b\nret\n.size f, . - f
+             .section .debug_other; .zero 0x1004\n$d.1: .zero 4\n",
+        );
+        folder
+            .shell("clang-19 --target=aarch64-linux-gnu -c a.s; ld.lld-19 -shared -Ttext=0x1000 a.o -o out");
+        assert_eq!(places(&loops(&folder, "out --cpu neoverse-v2")), ["f"]);
+    }
+}
