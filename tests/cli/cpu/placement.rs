@@ -88,3 +88,13 @@ fn the_address_of_a_loop_around_another_costs_nothing() {
     let outer = row(&folder, "whole.o split.o --cpu znver4", |row| row["new"]["parent"].is_null());
     assert_eq!(outer["new"]["ii"], outer["old"]["ii"]);
 }
+
+#[test]
+fn a_bad_address_of_the_old_loop_does_not_hide_dearer_code() {
+    let Some(folder) = assembly_folder() else { return };
+    assemble(&folder, "split", ".p2align 6; .fill 60", "add %rsi,%rax");
+    assemble(&folder, "dearer", ".p2align 6", "add %rsi,%rax; xor %rdx,%rax");
+    let found = row(&folder, "split.o dearer.o --cpu znver4", |_| true);
+    assert_eq!([&found["verdict"], &found["causes"][0]["kind"]], ["unknown", "placement"], "{found:#}");
+    assert_eq!(found["ratio_range"], serde_json::json!([1.0, 2.0]));
+}

@@ -37,7 +37,8 @@ fn a_workspace_is_compared_and_timed_with_and_without_link_time_optimization() {
     }
     let folder = workspace();
     for flags in ["", "-C lto"] {
-        let sides = format!("--old 'rustc {flags}' --new 'rustc {flags} -O -Cno-vectorize-loops' app");
+        let scalar = "-O -Cno-vectorize-loops -Cno-vectorize-slp";
+        let sides = format!("--old 'rustc {flags}' --new 'rustc {flags} {scalar}' app");
         let compared = report(&folder, &format!("{sides} --program my-tool"));
         assert_eq!(row(&compared, "sums::sum")["verdict"], "degraded", "{flags}");
         let notes = compared["notes"].to_string().replace("-C lto=off", "");
