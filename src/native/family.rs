@@ -238,8 +238,7 @@ fn mark_unswitched(analysis: &Analysis, family: &[usize], places: &mut [Place]) 
     };
     let lines: Vec<_> = versions.iter().map(statements).collect();
     for (&index, own) in versions.iter().zip(&lines) {
-        places[index].is_unswitched =
-            lines.iter().any(|other| !own.is_subset(other) && !other.is_subset(own));
+        places[index].is_unswitched = lines.iter().any(|other| own != other);
     }
 }
 

@@ -77,7 +77,10 @@ pub fn restarts(analysis: &Analysis, index: usize) -> bool {
     let is_spilled = code(parent).any(|each| {
         each.memory.is_some_and(|access| access.stores) && !(each.reads & stepped & tested).is_empty()
     });
-    for each in code(parent).chain(code(parent)) {
+    // From this loop's end round to its start, taking addresses for the order of execution.
+    let start = graph.code(forest.loops[index].header)[0].address;
+    let (before, after): (Vec<_>, Vec<_>) = code(parent).partition(|each| each.address < start);
+    for each in after.into_iter().chain(before) {
         let is_derived = !(each.reads & carried).is_empty()
             || is_spilled && each.memory.is_some_and(|access| access.loads);
         carried = if is_derived { carried | each.writes } else { carried - each.writes };

@@ -16,6 +16,8 @@ use crate::flow::{Evaluator, Motion, Paths, Piece, Step};
 use crate::isa::{Flow, Instruction, Target};
 use crate::loops::{Bound, BoundKind, Leeway, LeewayKind};
 
+/// How many times its source counts for an inner loop, in choosing the way round that stands for the others.
+const INNER_LOOP_WEIGHT: f64 = 100.0;
 /// With more paths than this, only the extremes are priced.
 pub const MOST_PATHS: u32 = 8;
 /// An inner loop that runs more instructions than this is priced apart and added.
@@ -213,7 +215,9 @@ impl<'a> Pricer<'a, '_, '_> {
         Ok(Costed { trip: priced.remove(best), others: priced, paths: count, trips, is_triangular: false })
     }
 
-    fn rank(&self, trip: &Trip) -> (usize, Reverse<usize>, usize, f64) {
+    /// The unrolled remainder of an inner loop may hold more of the source than the loop does, so loops come first.
+    fn rank(&self, trip: &Trip) -> (usize, usize, Reverse<usize>, usize, f64) {
+        let inner = trip.steps.iter().filter_map(|&step| self.inner_source_loop(step));
         let sites =
             self.analysis.users_sites(trip.steps.iter().flat_map(|&step| self.analysis.blocks_of(step)));
         let code = trip.blocks().flat_map(|block| self.analysis.graph.blocks[block].span.clone());
@@ -224,7 +228,13 @@ impl<'a> Pricer<'a, '_, '_> {
                 && self.analysis.site_of[at].is_some_and(in_library)
         });
         let calls = trip.code.iter().filter(|each| each.is_call()).count();
-        (sites.len(), Reverse(slow_paths.count()), calls, trip.ii_anywhere())
+        let inner = inner.collect::<FxHashSet<_>>().len();
+        (inner, sites.len(), Reverse(slow_paths.count()), calls, trip.ii_anywhere())
+    }
+
+    fn inner_source_loop(&self, step: Step) -> Option<SiteId> {
+        let Step::Inner(inner) = step else { return None };
+        self.analysis.names[inner].map(|name| name.site).filter(|_| !self.analysis.is_shortcut(inner))
     }
 
     /// The paths with the most source, the most instructions and the fewest.
@@ -244,7 +254,10 @@ impl<'a> Pricer<'a, '_, '_> {
                 trip.unwrap_or(0.0)
             }
         };
-        let coverage = |step: Step| sites[&step].iter().map(|site| 1.0 / holders[site]).sum::<f64>();
+        let coverage = |step: Step| {
+            let weight = if self.inner_source_loop(step).is_some() { INNER_LOOP_WEIGHT } else { 1.0 };
+            sites[&step].iter().map(|site| weight / holders[site]).sum::<f64>()
+        };
         let mut extremes = vec![
             paths.heaviest(|step| coverage(step) + length(step).min(100.0) * 1e-4),
             paths.heaviest(length),

@@ -23,7 +23,9 @@ pub fn of(side: PerIteration, other: PerIteration) -> Vec<Leeway> {
         vec![(Branch, branches.min(1.0) * f64::from(side.branches_where_selects(other)), BRANCH_CYCLES)];
     if side.has_contents() && other.has_contents() {
         let (own, theirs) = (&side.code.contents, &other.code.contents);
-        let far_lines = if side.code.fits_cache { 0.0 } else { side.far_lines() - other.far_lines() };
+        // The loop around another touches a row at a time, whatever the order of the two.
+        let is_exposed = !side.code.fits_cache && side.code.inner_loops == 0;
+        let far_lines = if is_exposed { side.far_lines() - other.far_lines() } else { 0.0 };
         let lacks = |own: u32, theirs: u32| f64::from(own == 0 && theirs > 0);
         // Stores that go round the caches pay only for data that would not have stayed there.
         let streams = lacks(own.streaming_stores, theirs.streaming_stores)

@@ -110,3 +110,29 @@ fn a_changed_fallback_is_told_of_but_not_judged() {
     assert!(main["causes"].as_array().unwrap().iter().any(|cause| cause["kind"] == "version"), "{main:#}");
     assert!(rows.iter().all(|row| row["verdict"] != "degraded" || row == main), "{report:#}");
 }
+
+#[test]
+fn two_levels_of_one_iterator_chain_are_two_loops() {
+    let text = "#[no_mangle] pub fn f(v: &[i32]) -> usize {
+        v.iter().enumerate().flat_map(|(at, a)| v[at + 1..].iter().map(move |b| a > b)).filter(|&is| is).count()
+    }";
+    let lines = ["rustc -Copt-level=2", "rustc -Copt-level=2 -Cno-vectorize-loops -Cno-vectorize-slp"];
+    let Some(report) = compared("x.rs", text, lines) else { return };
+    let (row, reason) = first_row(&report);
+    assert!(row.starts_with("2 degraded") && reason.contains("vectorization lost"), "{row}: {reason}");
+}
+
+#[test]
+fn the_remainder_of_an_inner_loop_does_not_stand_for_the_loop_around_it() {
+    let text = "void f(int count, int lags, const int *signal, int *scores) {
+          for (int lag = 0; lag < lags; lag++) {
+            int score = 0;
+            for (int i = lag; i < count; i++)
+              score += signal[i] * signal[i - lag];
+            scores[lag] = score;
+          }
+        }";
+    let Some(report) = compared("x.c", text, ["gcc-12 -O3", "gcc-12 -O3 -mavx2"]) else { return };
+    assert!(first_row(&report).0.starts_with("4 improved"), "{report:#}");
+    assert_eq!(report["summary"]["degraded"], 0, "{report:#}");
+}
