@@ -34,7 +34,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     model!("znver2", X86_64, "AMD Zen 2", ["x86", "znver2"]),
     BuiltIn {
         checked: true,
-        ..model!("znver3", X86_64, "AMD Zen 3", ["x86", "znver3", "znver3-calibrated", "znver3-lanes"])
+        ..model!("znver3", X86_64, "AMD Zen 3", ["x86", "znver3", "znver3-calibrated", "znver3-timed"])
     },
     BuiltIn {
         checked: true,

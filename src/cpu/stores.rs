@@ -6,14 +6,19 @@ use super::{Forward, Limit, Model, positions};
 use crate::isa::Access;
 use crate::loops::BoundKind;
 
-/// A load that straddles a store waits until that reaches the cache, and holds up the next such load.
+/// A load that straddles a store waits until that reaches the cache, and holds up the stores after it.
 pub fn failed_forwards(model: &Model, forwards: &[Forward]) -> Limit {
     let failed: Vec<_> = forwards.iter().filter(|forward| forward.straddles).collect();
-    // One wait serves all the loads of one store, and waits that span several trips overlap.
-    let mut waits: Vec<_> = failed.iter().map(|forward| (forward.store, forward.trips.max(1))).collect();
-    waits.sort_unstable();
-    waits.dedup_by_key(|(store, _)| *store);
-    let count: f64 = waits.iter().map(|&(_, trips)| 1.0 / f64::from(trips)).sum();
+    // Waits overlap unless one's store follows the other's load. All that span the back edge do.
+    let (mut within, across): (Vec<&Forward>, Vec<_>) = failed.iter().partition(|forward| forward.trips == 0);
+    within.sort_by_key(|forward| forward.load);
+    let mut count = across.iter().map(|forward| 1.0 / f64::from(forward.trips)).fold(0.0, f64::max);
+    let mut free = 0;
+    for forward in within {
+        if forward.store >= free {
+            (count, free) = (count + 1.0, forward.load);
+        }
+    }
     let instructions = failed.iter().flat_map(|forward| [forward.store, forward.load]).collect();
     let cycles = count * model.core(Parameter::FailedForwardCycles);
     Limit::new(BoundKind::Resource, "failed store forwarding", cycles, instructions)

@@ -30,14 +30,11 @@ pub struct Stores {
     latest: usize,
     /// The place in the queue of the last store to each granule, or to another with the same low bits.
     writers: [u8; GRANULES],
-    /// When the next load that cannot be forwarded to may try again.
-    retry: Times,
     narrow_latency: f32,
     whole_latency: f32,
     near_latency: f32,
     vector_latency: f32,
     failed_latency: f32,
-    failed_cycles: f32,
 }
 
 impl Stores {
@@ -47,18 +44,16 @@ impl Stores {
             queue: [Store::default(); QUEUE],
             latest: 0,
             writers: [0; GRANULES],
-            retry: Times::default(),
             narrow_latency: cycles(ForwardLatency),
             whole_latency: cycles(RenamedForwardLatency),
             near_latency: cycles(NearForwardLatency).min(cycles(RenamedForwardLatency)),
             vector_latency: cycles(VectorForwardLatency),
             failed_latency: cycles(FailedForwardLatency),
-            failed_cycles: cycles(FailedForwardCycles),
         }
     }
 
     pub fn times(&mut self) -> impl Iterator<Item = &mut Times> {
-        self.queue.iter_mut().flat_map(|store| [&mut store.data, &mut store.retired]).chain([&mut self.retry])
+        self.queue.iter_mut().flat_map(|store| [&mut store.data, &mut store.retired])
     }
 
     #[inline(always)]
@@ -99,10 +94,6 @@ impl Stores {
         if is_stored(ends[0]) && is_stored(ends[1]) || in_cache.real() <= cached.real() {
             return (forwarded, false);
         }
-        // One wait serves all the loads of one store.
-        if self.retry.real() < in_cache.real() {
-            self.retry = (self.retry + self.failed_cycles).max(in_cache);
-        }
-        (forwarded.held_by(Event::FailedForward, self.retry), true)
+        (forwarded.held_by(Event::FailedForward, in_cache), true)
     }
 }

@@ -16,6 +16,18 @@ const LOOPS: &[(&str, &str, f64, &str)] = &[
     ("skylake", "addb $1,(%rsi)", 5.5, "dependency chain through memory"),
     ("znver4", "addl $1,(%rsi)", 1.0, "dependency chain through memory"),
     ("skylake", "mov %eax,(%rsi); mov (%rsi),%rdx", 14.0, "failed store forwarding"),
+    (
+        "znver3",
+        "mov %eax,(%rsi); mov %eax,64(%rsi); mov (%rsi),%rdx; mov 64(%rsi),%rcx",
+        18.0,
+        "failed store forwarding",
+    ),
+    (
+        "znver3",
+        "mov %eax,(%rsi); mov (%rsi),%rdx; mov %eax,64(%rsi); mov 64(%rsi),%rcx",
+        36.0,
+        "failed store forwarding",
+    ),
     ("skylake", "pshufd $1,%xmm0,%xmm1; pshufd $2,%xmm0,%xmm2", 2.0, "port 5"),
     ("znver4", "mov (%rsi),%eax; cltd; idiv %ecx", 6.0, "divider unit"),
     ("icelake-server", "mov (%rsi),%eax; cltd; idiv %ecx", 6.0, "divider unit"),
