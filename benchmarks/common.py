@@ -106,7 +106,7 @@ def sources(project: str) -> list[Path]:
 
 def objects(project: str, compile_line: str) -> Path:
     """A folder of the project's object files, with debug information, built once."""
-    folder = CACHE / project / "_".join(compile_line.split())
+    folder = CACHE / project / "_".join(compile_line.replace("/", " ").split())
     folder.mkdir(parents=True, exist_ok=True)
 
     def build(source: Path) -> None:

@@ -19,6 +19,14 @@ impl Patch {
         Patch { bytes: 4, mask: ((1 << width) - 1) << lowest, bits: value << lowest }
     }
 
+    /// Each piece gives its lowest bit in the word, its lowest bit in `value`, and its width.
+    pub fn scattered(bytes: usize, value: u64, pieces: &[(u32, u32, u32)]) -> Patch {
+        pieces.iter().fold(Patch { bytes, mask: 0, bits: 0 }, |patch, &(at, from, width)| {
+            let mask = ((1 << width) - 1) << at;
+            Patch { bytes, mask: patch.mask | mask, bits: patch.bits | value >> from << at & mask }
+        })
+    }
+
     /// Where the place holds the addend, a whole word adds to it. A field is left as it is.
     pub fn added_to(self, stored: u64) -> Patch {
         if self.mask == u64::MAX { Patch { bits: self.bits.wrapping_add(stored), ..self } } else { self }

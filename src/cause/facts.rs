@@ -21,6 +21,7 @@ pub enum Cause {
 /// A difference between two sides' instructions. Figures are estimated, for an iteration.
 #[derive(Clone, Debug, PartialEq)]
 pub enum CodeChange {
+    HiddenByPlacement,
     /// `addresses` are known if the code is the same.
     Placement {
         is_worse: bool,

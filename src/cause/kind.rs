@@ -83,7 +83,7 @@ impl Cause {
 impl CodeChange {
     fn kind(&self) -> CauseKind {
         match self {
-            Self::Placement { .. } => CauseKind::Placement,
+            Self::HiddenByPlacement | Self::Placement { .. } => CauseKind::Placement,
             Self::Stride(_) => CauseKind::Stride,
             Self::Repeated { .. } | Self::SlowInstruction { .. } => CauseKind::SlowInstruction,
             Self::Straddle { .. } => CauseKind::StoreForwarding,

@@ -7,6 +7,8 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+use super::amendment::Amendment;
+
 const FORMAT: u32 = 1;
 const LINE_WIDTH: usize = 110;
 
@@ -26,6 +28,8 @@ pub struct Layer {
     pub waits_for_destination: Option<Vec<String>>,
     #[serde(default)]
     pub core: BTreeMap<Parameter, Spanned<Amount>>,
+    #[serde(default)]
+    pub amend: Vec<Spanned<Amendment>>,
     #[serde(default)]
     pub cost: Vec<Spanned<Group>>,
 }
@@ -80,6 +84,15 @@ pub enum Parameter {
     InOrder,
     EarlyInputLatency,
     BranchInputLatency,
+    SumWriteDelay,
+    LoadUseLead,
+    StoreDataLead,
+    StoreLatency,
+    WritesOutOfOrder,
+    TakenBranchStall,
+    LoadStall,
+    FlashLineBytes,
+    FlashWaitStates,
     // From here on, only the simulation reads them.
     WindowSlots,
     MispredictionCycles,

@@ -16,6 +16,18 @@ pub fn anywhere(model: &Model, code: &[Priced]) -> Limit {
     Limit::new(BoundKind::FrontEnd, "taken branches and fetch", cycles, taken.collect())
 }
 
+/// Flash memory gives a line of code after so many wait states, however it is prefetched.
+pub fn flash(model: &Model, code: &[Priced]) -> Limit {
+    let (line_bytes, wait_states) =
+        (model.core(Parameter::FlashLineBytes), model.core(Parameter::FlashWaitStates));
+    let lines = |run: Run| ((run.span().1 - run.span().0 + 1) as f64 / line_bytes).ceil();
+    let cycles = match line_bytes > 0.0 && wait_states > 0.0 {
+        true => runs(code).map(lines).sum::<f64>() * (1.0 + wait_states),
+        false => 0.0,
+    };
+    Limit::new(BoundKind::FrontEnd, "flash wait states", cycles, Vec::new())
+}
+
 /// The bound where the code lies, if something about that address is bad.
 pub fn in_place(model: &Model, code: &[Priced]) -> Option<(Limit, Misplacement)> {
     let (mut cycles, mut worst, mut most_lost) = (0.0, None, 0.0);

@@ -23,7 +23,16 @@ impl std::fmt::Display for Identity {
     }
 }
 
+/// Names the model that stands for the host, so that results are the same on any machine.
+const OVERRIDE: &str = "CYCLEDIFF_HOST_CPU";
+
 pub fn nearest() -> Option<Nearest> {
+    if let Some(model) = std::env::var(OVERRIDE).ok().and_then(|name| builtin::named(&name)) {
+        return Some(Nearest { model, note: None });
+    }
+    if cfg!(all(target_arch = "aarch64", target_os = "macos")) {
+        return Some(Nearest { model: builtin::named("apple-m1")?, note: None });
+    }
     if cfg!(target_arch = "aarch64") {
         let register = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1");
         return nearest_arm(u64::from_str_radix(register.ok()?.trim().strip_prefix("0x")?, 16).ok()?);
@@ -31,7 +40,7 @@ pub fn nearest() -> Option<Nearest> {
     identity()?.nearest()
 }
 
-/// The model of a core of Arm's own design, by its Main ID Register.
+/// The model of an Arm core, by its Main ID Register.
 fn nearest_arm(main_id: u64) -> Option<Nearest> {
     let name = match (main_id >> 24 & 0xff, main_id >> 4 & 0xfff) {
         (0x41, 0xd05) => "cortex-a55",
@@ -39,6 +48,7 @@ fn nearest_arm(main_id: u64) -> Option<Nearest> {
         (0x41, 0xd0c) => "neoverse-n1",
         (0x41, 0xd40) => "neoverse-v1",
         (0x41, 0xd4f) => "neoverse-v2",
+        (0x61, _) => "apple-m1",
         _ => return None,
     };
     Some(Nearest { model: builtin::named(name)?, note: None })
@@ -83,6 +93,7 @@ impl Identity {
             ("AuthenticAMD", 0x17, 0x30..) => "znver2",
             ("AuthenticAMD", 0x19, 0x10..=0x1f | 0x60..=0x7f | 0xa0..=0xaf) => "znver4",
             ("AuthenticAMD", 0x19, _) => "znver3",
+            ("AuthenticAMD", 0x1a, ..=0x4f | 0x60..=0x7f) => "znver5",
             ("GenuineIntel", 6, 0x3c | 0x3f | 0x45 | 0x46) => "haswell",
             ("GenuineIntel", 6, 0x4e | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6) => "skylake",
             ("GenuineIntel", 6, 0x55) => "skylake-avx512",
@@ -95,7 +106,7 @@ impl Identity {
 
     fn similar(&self) -> &'static str {
         match (self.vendor.as_str(), self.family, self.model) {
-            ("AuthenticAMD" | "HygonGenuine", 0x1a.., _) => "znver4",
+            ("AuthenticAMD" | "HygonGenuine", 0x1a.., _) => "znver5",
             ("AuthenticAMD" | "HygonGenuine", ..) => "znver2",
             ("GenuineIntel", 6, 0x66 | 0x7d | 0x7e | 0x8c | 0x8d | 0xa7) => "icelake-server",
             ("GenuineIntel", 6, ..=0x8f) => "haswell",

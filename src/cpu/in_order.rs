@@ -5,13 +5,14 @@
 //! played through, noting when each register and port comes free.
 
 use super::dependency::{address_step, forwards_to, load_latency};
-use super::file::Parameter;
+use super::file::Parameter::{self, FlashWaitStates, LoadStall, TakenBranchStall};
 use super::ports::PortSet;
 use super::price::Priced;
 use super::{Limit, Model, positions};
 use crate::isa::{Class, Flow, Reg, RegSet};
 use crate::loops::BoundKind;
 
+pub const IN_ORDER_BOUND: &str = "in-order stalls";
 const SETTLING_TRIPS: u32 = 2;
 /// A multiple of the short periods in which the pairing of instructions may repeat.
 const TIMED_TRIPS: u32 = 4;
@@ -40,7 +41,7 @@ struct Core<'a> {
 pub fn stalls(model: &Model, code: &[Priced]) -> Limit {
     let (cycles, instructions) =
         if model.core(Parameter::InOrder) > 0.0 { play(model, code) } else { (0.0, vec![]) };
-    Limit::new(BoundKind::Issue, "in-order stalls", cycles, instructions)
+    Limit::new(BoundKind::Issue, IN_ORDER_BOUND, cycles, instructions)
 }
 
 fn play(model: &Model, code: &[Priced]) -> (f64, Vec<usize>) {
@@ -77,6 +78,29 @@ impl Core<'_> {
             self.take_ports(&self.code[at]);
             self.record_results(at);
             self.slots += self.code[at].slots;
+            self.stall_after(at);
+        }
+    }
+
+    /// What a small core's pipeline and its flash memory lose between two instructions.
+    fn stall_after(&mut self, at: usize) {
+        let [this, next] = [at, (at + 1) % self.code.len()].map(|at| self.code[at].instruction);
+        let [refill, load, wait_states] =
+            [TakenBranchStall, LoadStall, FlashWaitStates].map(|parameter| self.model.core(parameter));
+        let stall = match this.memory.filter(|access| access.loads) {
+            // A low-overhead loop knows its branch beforehand, but not the code there.
+            _ if this.end() != next.address && this.ends_hardware_loop() => wait_states,
+            _ if this.end() != next.address => refill + wait_states,
+            Some(access) => {
+                let is_literal = access.base.is_none();
+                f64::from(next.memory.is_none() && access.count == 1) * load
+                    + f64::from(is_literal) * wait_states
+            }
+            None => 0.0,
+        };
+        if stall > 0.0 {
+            let width = self.model.core(Parameter::IssueWidth);
+            self.wait_until(self.cycle + (self.slots / width).ceil() + stall);
         }
     }
 
@@ -115,9 +139,22 @@ impl Core<'_> {
     /// The cycles by which a consumer needs a value sooner or later than an integer addition does.
     fn transit(&self, producer: &Priced, consumer: &Priced, register: Reg) -> f64 {
         let is_flag = self.model.architecture.isa().flags().contains(register);
+        let store_lead = self.model.core(Parameter::StoreDataLead);
         match consumer.instruction {
             late if forwards_to(producer.instruction, late, register) => {
                 consumer.accumulator_latency - consumer.latency
+            }
+            store
+                if store_lead > 0.0
+                    && store.memory.is_some_and(|to| to.stores && !to.registers().contains(register)) =>
+            {
+                -store_lead
+            }
+            _ if is_from_alu(consumer)
+                && address_step(producer.instruction).is_none_or(|(base, _)| base != register)
+                && producer.instruction.memory.is_some() =>
+            {
+                -self.model.core(Parameter::LoadUseLead)
             }
             _ if !is_from_alu(producer) => 0.0,
             any if any.flow != Flow::Next || is_flag => self.model.core(Parameter::BranchInputLatency),
@@ -128,20 +165,25 @@ impl Core<'_> {
         }
     }
 
-    /// Results are written in program order, so a quick instruction waits behind a slow one. Plain stores
+    /// Results are written in program order, so a quick instruction waits behind a slow one. On most cores, stores
     /// have none to write, and the divider and the scalar multiply-adder write theirs apart.
     fn wait_for_turn(&mut self, each: &Priced) {
         let instruction = each.instruction;
         let is_scalar_multiply_add = instruction.accumulator.is_some() && instruction.vector.is_none();
-        let writes_apart = each.in_vectors && (instruction.class == Class::Divide || is_scalar_multiply_add);
-        if writes_apart || instruction.writes.is_empty() && instruction.flow == Flow::Next {
+        let writes_apart = self.model.core(Parameter::WritesOutOfOrder) > 0.0
+            || each.in_vectors && (instruction.class == Class::Divide || is_scalar_multiply_add);
+        let stores = instruction.memory.is_some_and(|access| access.stores);
+        let store_latency = f64::from(stores) * self.model.core(Parameter::StoreLatency);
+        if writes_apart
+            || instruction.writes.is_empty() && instruction.flow == Flow::Next && store_latency == 0.0
+        {
             return;
         }
         // A sum is forwarded to the next addition before it is written.
         let is_forwarded = is_from_alu(each)
             && !matches!(instruction.class, Class::Multiply | Class::Divide | Class::Control);
-        let delay = if is_forwarded { self.model.core(Parameter::BranchInputLatency) } else { 0.0 };
-        let latency = self.latency(each) + delay;
+        let delay = if is_forwarded { self.model.core(Parameter::SumWriteDelay) } else { 0.0 };
+        let latency = self.latency(each) + delay + store_latency;
         self.wait_until(self.last_write - latency);
         self.last_write = self.cycle + latency;
     }

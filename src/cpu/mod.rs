@@ -4,6 +4,7 @@
 //! a few bounds comes as close as a simulation does, far sooner, and names the cause (Abel, Sharma
 //! and Reineke, "Facile", 2023). Every load hits the first cache and every branch is predicted.
 
+mod amendment;
 mod builtin;
 mod conflicts;
 mod contention;
@@ -25,7 +26,8 @@ mod stores;
 mod tests;
 mod timing;
 
-pub use builtin::{BUILT_IN, BuiltIn};
+pub use builtin::{BUILT_IN, BuiltIn, ablest};
+pub use in_order::IN_ORDER_BOUND;
 pub use model::Model;
 pub use price::access_form;
 pub use routines::routine;
@@ -139,6 +141,7 @@ impl Model {
             ports::busiest(self, &code),
             issue::limit(self, &code),
             front_end::anywhere(self, &code),
+            front_end::flash(self, &code),
             in_order::stalls(self, &code),
         ];
         let largest = |limits: &[Limit]| limits.iter().map(|limit| limit.bound.cycles).fold(0.0, f64::max);

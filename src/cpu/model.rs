@@ -6,12 +6,15 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::amendment::Amendment;
 use super::builtin::{self, BuiltIn};
 use super::file::{self, FormCost, Layer, Parameter};
 use super::host;
 use super::ports::{PortSet, Ports};
 use crate::isa::Architecture;
 
+const WAIT_STATES: &str = ":wait-states=";
+const MOST_WAIT_STATES: u8 = 31;
 /// Fifty times the size of a calibration.
 const LARGEST_FILE: u64 = 8 << 20;
 
@@ -41,6 +44,9 @@ impl Model {
     /// `choice` is a built-in name, `native` or a model file. Without one, it is the host's model if
     /// the host runs this architecture.
     pub fn select(choice: Option<&str>, architecture: Architecture) -> Result<Model> {
+        if let Some((name, count)) = choice.and_then(|choice| choice.split_once(WAIT_STATES)) {
+            return Model::select(Some(name), architecture)?.with_wait_states(count);
+        }
         let model = match (choice, host::nearest()) {
             (None, Some(host)) if host.model.architecture == architecture => Model::of_host(host)?,
             (None, _) => Model::built_in(builtin::default_for(architecture)?)?,
@@ -54,13 +60,26 @@ impl Model {
             },
         };
         ensure!(
-            model.architecture == architecture,
-            "{} is a model of an {} CPU, but the code is for {}; choose another from `cyclediff cpu list`",
+            model.architecture.covers(architecture),
+            "{} is a model for {}, but the code is for {}; choose another from `cyclediff cpu list`",
             model.name,
             model.architecture.isa().name(),
             architecture.isa().name()
         );
         Ok(model)
+    }
+
+    fn with_wait_states(mut self, count: &str) -> Result<Model> {
+        let name = &self.name;
+        let states = count.parse::<u8>().ok().filter(|&states| states <= MOST_WAIT_STATES);
+        let states = states
+            .with_context(|| format!("wait-states takes a number up to {MOST_WAIT_STATES}, not `{count}`"))?;
+        ensure!(
+            self.core(Parameter::FlashLineBytes) > 0.0,
+            "{name} does not run from flash, so it has no wait states"
+        );
+        self.core.insert(Parameter::FlashWaitStates, states.into());
+        Ok(Model { name: format!("{name}{WAIT_STATES}{states}"), ..self })
     }
 
     pub fn name(&self) -> &str {
@@ -91,6 +110,11 @@ impl Model {
         self.core(Parameter::VectorBytes) as u16
     }
 
+    /// Whether it reorders instructions, as the core does on which the library routines were timed.
+    pub fn is_large(&self) -> bool {
+        self.core(Parameter::InOrder) == 0.0
+    }
+
     /// A parameter that no layer sets is 0.
     pub fn core(&self, parameter: Parameter) -> f64 {
         self.core.get(&parameter).copied().unwrap_or(0.0)
@@ -113,8 +137,8 @@ impl Model {
     }
 
     pub fn built_in(known: &BuiltIn) -> Result<Model> {
-        let note = (known.architecture == Architecture::AArch64).then(|| {
-            format!("the {} model is imported from LLVM, and was not checked against a clock", known.name)
+        let note = (!known.checked).then(|| {
+            format!("the {} model has published figures, and was not checked against a clock", known.name)
         });
         Ok(Model { note, ..Model::from_layers(known.name, known.architecture, known.layers)? })
     }
@@ -160,6 +184,8 @@ impl Model {
             let unknown = || file::fault(&text, base.span().start, &builtin::unknown(base.get_ref()));
             layer.check_spelling(&text)?;
             let mut model = Model::built_in(builtin::named(base.get_ref()).ok_or_else(unknown)?)?;
+            // A calibration, which lists its host's extensions, has met the clock.
+            model.note = model.note.filter(|_| layer.extensions.is_none());
             model.name = layer.name.clone().unwrap_or_else(|| path.display().to_string());
             model.apply(layer, &text)?;
             Ok(model)
@@ -188,14 +214,38 @@ impl Model {
         if let Some(mnemonics) = layer.waits_for_destination {
             self.waits_for_destination = mnemonics;
         }
+        for amendment in &layer.amend {
+            self.amend(amendment.get_ref())
+                .map_err(|message| file::fault(text, amendment.span().start, &message))?;
+        }
         for group in layer.cost {
-            let cost = group.get_ref().cost();
-            let work = cost.ports.iter().map(|(names, &cycles)| Ok((self.ports.set(names)?, cycles)));
-            let work = work.collect::<Result<_, &str>>();
-            let work = work.map_err(|message| file::fault(text, group.span().start, message))?;
+            let entry = self.entry_for(group.get_ref().cost());
+            let entry = entry.map_err(|message| file::fault(text, group.span().start, message))?;
             self.forms.extend(group.into_inner().forms.into_iter().map(|form| (form, self.entries.len())));
-            self.entries.push(Entry { cost, work });
+            self.entries.push(entry);
         }
         Ok(())
+    }
+
+    fn amend(&mut self, amendment: &Amendment) -> Result<(), String> {
+        let pattern = amendment.pattern()?;
+        let mut chosen: Vec<_> = self
+            .forms
+            .iter()
+            .filter(|(form, _)| pattern.is_match(form))
+            .map(|(form, &at)| (at, form.clone()))
+            .collect();
+        chosen.sort_unstable();
+        for alike in chosen.chunk_by(|a, b| a.0 == b.0) {
+            let entry = self.entry_for(amendment.apply(&self.entries[alike[0].0].cost))?;
+            self.forms.extend(alike.iter().map(|(_, form)| (form.clone(), self.entries.len())));
+            self.entries.push(entry);
+        }
+        if chosen.is_empty() { Err("`forms` matches no form".into()) } else { Ok(()) }
+    }
+
+    fn entry_for(&mut self, cost: FormCost) -> Result<Entry, &'static str> {
+        let work = cost.ports.iter().map(|(names, &cycles)| self.ports.set(names).map(|set| (set, cycles)));
+        Ok(Entry { work: work.collect::<Result<_, _>>()?, cost })
     }
 }

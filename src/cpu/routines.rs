@@ -1,7 +1,7 @@
 //! What the usual routines of libc, libm and the compilers' runtimes cost.
 //!
 //! Their code is not in the binary, so the figures come from a table. It was timed on an AMD Zen 3
-//! with glibc 2.36 and the runtimes of GCC 12, and serves every CPU model.
+//! with glibc 2.36 and the runtimes of GCC 12, and serves every model of a core that reorders.
 
 use std::sync::LazyLock;
 

@@ -99,7 +99,7 @@ fn an_unknown_host_gets_the_nearest_model_and_a_note() {
         ("AuthenticAMD", 0x19, 0x11, "znver4", false),
         ("AuthenticAMD", 0x19, 0x21, "znver3", false),
         ("GenuineIntel", 6, 0x6a, "icelake-server", false),
-        ("AuthenticAMD", 0x1a, 0x44, "znver4", true),
+        ("AuthenticAMD", 0x1b, 0x44, "znver5", true),
         ("GenuineIntel", 6, 0x4f, "haswell", true),
         ("GenuineIntel", 6, 0xad, "sapphirerapids", true),
     ];

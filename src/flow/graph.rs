@@ -1,6 +1,6 @@
 //! A function's control-flow graph.
 //!
-//! Compilers keep data out of code, so the function is decoded from end to end and then cut into
+//! Data is cut out of a function's ranges, so it is decoded from end to end and then cut into
 //! blocks. Following branches from the entry instead would lose every case of a `switch` whose
 //! table cannot be read.
 
@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::jump_table;
-use crate::isa::{Class, Flow, Instruction, Isa, Reg};
+use crate::isa::{Class, Flow, Instruction, Isa, Mode, Reg};
 
 /// A `switch` inside a case of another is readable only once the outer one is.
 const NESTED_TABLE_ROUNDS: usize = 4;
@@ -18,6 +18,8 @@ pub trait Image {
     /// Code or constant data, from `address` to the end of its section.
     fn bytes_at(&self, address: u64) -> Option<&[u8]>;
     fn never_returns(&self, call: &Instruction) -> bool;
+    /// Whether the callee goes on to one of the cases in a table that follows the call.
+    fn switches(&self, call: &Instruction) -> bool;
 }
 
 pub struct Graph {
@@ -43,7 +45,7 @@ pub struct Block {
 pub fn may_loop(isa: &dyn Isa, image: &dyn Image, ranges: &[Range<u64>]) -> bool {
     let inside = |target| ranges.iter().any(|range| range.contains(&target));
     let mut found = false;
-    sweep(image, ranges, |bytes, address| {
+    sweep(image, ranges, |bytes, Range { start: address, .. }| {
         let (length, flow) = isa.scan(bytes, address)?;
         found |= match flow {
             Flow::Jump(target) | Flow::Branch(target, _) => target <= address && inside(target),
@@ -54,26 +56,49 @@ pub fn may_loop(isa: &dyn Isa, image: &dyn Image, ranges: &[Range<u64>]) -> bool
     found
 }
 
-/// Visits each instruction. `visit` gives its length, or `None` for a byte to step over.
-pub fn sweep(image: &dyn Image, ranges: &[Range<u64>], mut visit: impl FnMut(&[u8], u64) -> Option<u8>) {
+/// Visits each instruction, with what is left of its range. `visit` gives its length, or `None` for a byte to step over.
+pub fn sweep(
+    image: &dyn Image,
+    ranges: &[Range<u64>],
+    mut visit: impl FnMut(&[u8], Range<u64>) -> Option<u8>,
+) {
     for range in ranges {
         let bytes = image.bytes_at(range.start).unwrap_or_default();
         let length = range.end.saturating_sub(range.start).min(bytes.len() as u64) as usize;
         let mut offset = 0;
         while offset < length {
-            offset += usize::from(visit(&bytes[offset..length], range.start + offset as u64).unwrap_or(1));
+            offset +=
+                usize::from(visit(&bytes[offset..], range.start + offset as u64..range.end).unwrap_or(1));
         }
     }
+}
+
+/// Where no instruction runs on into the next, that has the mode of a jump to it.
+fn decode(isa: &dyn Isa, image: &dyn Image, ranges: &[Range<u64>]) -> Vec<Instruction> {
+    let (mut instructions, mut mode, mut modes_at) =
+        (Vec::<Instruction>::new(), Mode::default(), BTreeMap::new());
+    sweep(image, ranges, |bytes, Range { start: address, end }| {
+        if instructions.last().is_some_and(|last| !last.flow.may_run_on()) {
+            mode = modes_at.remove(&address).unwrap_or(mode);
+        }
+        let mut decoded = isa.decode_in(bytes, address, &mut mode).filter(|decoded| decoded.end() <= end)?;
+        match decoded.flow {
+            Flow::Jump(to) | Flow::Branch(to, _) if mode != Mode::default() => _ = modes_at.insert(to, mode),
+            Flow::Call(_) if decoded.end() == end && image.switches(&decoded) => {
+                decoded.flow = Flow::IndirectJump
+            }
+            _ => {}
+        }
+        instructions.push(decoded);
+        instructions.last().map(|decoded| decoded.length)
+    });
+    instructions
 }
 
 impl Graph {
     /// `ranges` start with the one that holds the entry. `None` if the entry is no instruction.
     pub fn build(isa: &dyn Isa, image: &dyn Image, ranges: &[Range<u64>]) -> Option<Graph> {
-        let mut instructions = Vec::new();
-        sweep(image, ranges, |bytes, address| {
-            instructions.push(isa.decode(bytes, address)?);
-            instructions.last().map(|decoded| decoded.length)
-        });
+        let mut instructions = decode(isa, image, ranges);
         instructions.sort_by_key(|instruction| instruction.address);
         let mut graph = Graph { instructions, blocks: Vec::new(), entry: 0 };
         let entry = graph.instruction_at(ranges.first()?.start)?;
@@ -82,7 +107,7 @@ impl Graph {
         let mut tables = BTreeMap::new();
         graph.cut(entry, &aborts, &tables);
         for _ in 0..NESTED_TABLE_ROUNDS {
-            let found = jump_table::targets(&graph, image);
+            let found = jump_table::targets(&graph, image, isa.address_mask());
             if found == tables {
                 break;
             }
@@ -110,6 +135,11 @@ impl Graph {
     /// The position of the block's last instruction.
     pub fn last(&self, block: usize) -> usize {
         self.blocks[block].span.end - 1
+    }
+
+    /// Whether it ends in a conditional return or tail call.
+    pub fn may_leave(&self, block: usize) -> bool {
+        matches!(self.instructions[self.last(block)].flow, Flow::Branch(to, _) if self.instruction_at(to).is_none())
     }
 
     /// Takes away the ways on from a block.
@@ -145,7 +175,7 @@ impl Graph {
         let falls_through = |at: usize| {
             let this = &self.instructions[at];
             !aborts[at]
-                && !matches!(this.flow, Flow::Jump(_) | Flow::IndirectJump | Flow::Return)
+                && this.flow.may_run_on()
                 && self.instructions.get(at + 1).is_some_and(|next| next.address == this.end())
         };
 

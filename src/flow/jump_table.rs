@@ -31,8 +31,8 @@ enum Traced {
 }
 
 /// The targets of each readable indirect jump, all as positions of instructions.
-pub fn targets(graph: &Graph, image: &dyn Image) -> BTreeMap<usize, Vec<usize>> {
-    let tracer = Tracer { graph, image };
+pub fn targets(graph: &Graph, image: &dyn Image, address_mask: u64) -> BTreeMap<usize, Vec<usize>> {
+    let tracer = Tracer { graph, image, address_mask };
     let jumps = (0..graph.blocks.len()).map(|block| graph.last(block));
     let tables: Vec<(usize, Table)> = jumps
         .filter(|&at| graph.instructions[at].flow == Flow::IndirectJump)
@@ -44,8 +44,8 @@ pub fn targets(graph: &Graph, image: &dyn Image) -> BTreeMap<usize, Vec<usize>> 
         let room = next.map_or(MOST_ENTRIES, |next| (next - table.address) / table.entry_bytes as u64);
         let bytes = image.bytes_at(table.address).unwrap_or_default();
         let entries = bytes.chunks_exact(table.entry_bytes).map(|entry| {
-            let at = graph.instruction_at(table.target(entry))?;
-            (graph.instructions[at].address == table.target(entry)).then_some(at)
+            let target = table.target(entry) & address_mask;
+            graph.instruction_at(target).filter(|&at| graph.instructions[at].address == target)
         });
         match tracer.checked_length(table) {
             // A case that cannot happen may point past the function's end.
@@ -68,16 +68,20 @@ impl Table {
 struct Tracer<'a> {
     graph: &'a Graph,
     image: &'a dyn Image,
+    address_mask: u64,
 }
 
 impl Tracer<'_> {
     fn table(&self, jump: usize) -> Option<Table> {
         let instruction = &self.graph.instructions[jump];
-        let operand = match instruction.memory {
-            Some(_) => Operand::Memory,
-            None => Operand::Register(instruction.reads.iter().next()?),
+        let traced = match (assigned(instruction, Place::Target), instruction.memory) {
+            (Some(value), _) => self.value(value, jump, DEEPEST_TRACE),
+            (None, Some(_)) => self.operand(Operand::Memory, jump, DEEPEST_TRACE),
+            (None, None) => {
+                self.operand(Operand::Register(instruction.reads.iter().next()?), jump, DEEPEST_TRACE)
+            }
         };
-        match self.operand(operand, jump, DEEPEST_TRACE)? {
+        match traced? {
             Traced::Entry(table) => Some(table),
             Traced::Constant(_) => None,
         }
@@ -97,7 +101,11 @@ impl Tracer<'_> {
             }
             Operand::Register(register) => {
                 let definition = self.definition(register, at)?;
-                self.value(assigned(&self.graph.instructions[definition], register)?, definition, depth)
+                self.value(
+                    assigned(&self.graph.instructions[definition], Place::Register(register))?,
+                    definition,
+                    depth,
+                )
             }
         }
     }
@@ -106,6 +114,9 @@ impl Tracer<'_> {
         let (terms, mut constant) = match value {
             Value::Sum { terms, constant } => (terms, constant),
             Value::SignedLoad => return self.entry(at, true, depth),
+            Value::Replace { from, mask, bits } => {
+                return Some(Traced::Constant(self.constant(from, at, depth)? & !mask | bits));
+            }
             _ => return None,
         };
         let mut entry = None;
@@ -129,19 +140,19 @@ impl Tracer<'_> {
     /// The load at position `at`, if it indexes constant data.
     fn entry(&self, at: usize, signed: bool, depth: u32) -> Option<Traced> {
         let access = self.graph.instructions[at].memory.filter(|access| matches!(access.bytes, 1..=8))?;
-        let in_register =
-            |register: Option<Reg>| match self.operand(Operand::Register(register?), at, depth)? {
-                Traced::Constant(value) => Some(value),
-                Traced::Entry(_) => None,
-            };
+        let in_register = |register: Option<Reg>| self.constant(Operand::Register(register?), at, depth);
         let readable = |start: i64| {
-            let address = start.wrapping_add(access.displacement) as u64;
+            let address = start.wrapping_add(access.displacement) as u64 & self.address_mask;
             self.image.bytes_at(address).map(|_| address)
         };
         let address = match (access.base, access.index) {
             (None, None) => None,
             (None, Some(_)) => readable(0),
-            (Some(_), None) => readable(0).filter(|&address| address > u64::from(u16::MAX)),
+            (Some(base), None) => {
+                (readable(0).filter(|&address| address > u64::from(u16::MAX))).or_else(|| {
+                    self.summands(base, at).find_map(|(part, at)| readable(self.constant(part, at, depth)?))
+                })
+            }
             (base, index) => in_register(base)
                 .and_then(readable)
                 .or_else(|| in_register(index.filter(|_| access.scale == 1)).and_then(readable)),
@@ -150,6 +161,26 @@ impl Tracer<'_> {
         let signed = signed || access.bytes == 4;
         let entry_bytes = access.bytes.into();
         Some(Traced::Entry(Table { address, entry_bytes, signed, factor: 1, origin: 0, load: at }))
+    }
+
+    fn constant(&self, operand: Operand, at: usize, depth: u32) -> Option<i64> {
+        match self.operand(operand, at, depth)? {
+            Traced::Constant(value) => Some(value),
+            Traced::Entry(_) => None,
+        }
+    }
+
+    /// If `register` is the sum of two values, those that are not scaled, and where they were added.
+    fn summands(&self, register: Reg, at: usize) -> impl Iterator<Item = (Operand, usize)> {
+        let parts = self.definition(register, at).and_then(|definition| {
+            match assigned(&self.graph.instructions[definition], Place::Register(register))? {
+                Value::Sum { terms: [Some(first), Some(second)], constant: 0 } => {
+                    Some([first, second].map(|term| (term, definition)))
+                }
+                _ => None,
+            }
+        });
+        parts.into_iter().flatten().filter(|&((_, factor), _)| factor == 1).map(|((part, _), at)| (part, at))
     }
 
     /// The nearest instruction before position `at` that writes `register`.
@@ -173,13 +204,20 @@ impl Tracer<'_> {
     fn checked_length(&self, table: &Table) -> Option<u64> {
         let block = self.graph.block_of(table.load);
         let lengths = self.graph.blocks[block].predecessors.iter().filter_map(|&guard| {
-            let inclusive = match self.graph.instructions[self.graph.last(guard)].flow {
-                Flow::Branch(_, Condition::Above | Condition::BelowOrEqual) => 1,
-                Flow::Branch(_, Condition::Below | Condition::AboveOrEqual) => 0,
+            let branch = self.graph.last(guard);
+            let is_inclusive = match self.graph.instructions[branch].flow {
+                Flow::Branch(_, Condition::Above | Condition::BelowOrEqual) => true,
+                Flow::Branch(_, Condition::Below | Condition::AboveOrEqual) => false,
                 _ => return None,
             };
-            let (checked, limit) = self.graph.code(guard).iter().rev().find_map(|each| each.comparison)?;
-            let Operand::Constant(limit) = limit else { return None };
+            let mut tests = self.graph.blocks[guard].span.clone().rev();
+            let (test, (first, second)) =
+                tests.find_map(|at| Some((at, self.graph.instructions[at].comparison?)))?;
+            // Without flags, the limit is in a register, on either side.
+            let (checked, limit, inclusive) = match self.constant(second, test, 2) {
+                Some(limit) => (first, limit, u64::from(is_inclusive)),
+                None => (second, self.constant(first, test, 2)?, u64::from(!is_inclusive)),
+            };
             let indexes = match checked {
                 Operand::Register(register) => self.feeds_index(register, table.load),
                 _ => true,
@@ -191,28 +229,34 @@ impl Tracer<'_> {
 
     /// Whether the load's index is `register`, a copy of it, or what it was copied from.
     fn feeds_index(&self, register: Reg, load: usize) -> bool {
-        let sources = |start: Reg| {
+        let sources = |start: (Reg, usize)| {
             let step = |&(register, at): &(Reg, usize)| {
                 let definition = self.definition(register, at)?;
-                match assigned(&self.graph.instructions[definition], register)? {
-                    Value::Sum { terms: [Some((Operand::Register(from), _)), None], constant: 0 } => {
-                        Some((from, definition))
-                    }
+                match assigned(&self.graph.instructions[definition], Place::Register(register))? {
+                    Value::Sum { terms: [Some((Operand::Register(from), _)), None], constant: 0 }
+                    | Value::ShiftRight(Operand::Register(from), 29..=32)
+                    | Value::UpperHalf(Operand::Register(from)) => Some((from, definition)),
                     _ => None,
                 }
             };
-            std::iter::successors(Some((start, load)), step)
-                .take(4)
-                .map(|(source, _)| source)
-                .collect::<Vec<_>>()
+            std::iter::successors(Some(start), step).take(4).map(|(source, _)| source).collect::<Vec<_>>()
         };
-        let checked = sources(register);
+        let checked = sources((register, load));
         let used = self.graph.instructions[load].memory.map(|access| access.registers()).unwrap_or_default();
-        used.iter().flat_map(sources).any(|source| checked.contains(&source))
+        // An index may be added to the table's address beforehand.
+        let added =
+            used.iter().filter_map(|base| self.definition(base, load)).filter(|_| used.iter().count() == 1);
+        let added =
+            added.flat_map(|at| self.graph.instructions[at].reads.iter().map(move |index| (index, at)));
+        used.iter()
+            .map(|index| (index, load))
+            .chain(added)
+            .flat_map(sources)
+            .any(|source| checked.contains(&source))
     }
 }
 
-fn assigned(instruction: &Instruction, register: Reg) -> Option<Value> {
+fn assigned(instruction: &Instruction, place: Place) -> Option<Value> {
     let mut assignments = instruction.assignments.iter().flatten();
-    assignments.find(|assignment| assignment.to == Place::Register(register)).map(|found| found.value)
+    assignments.find(|assignment| assignment.to == place).map(|found| found.value)
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use super::Graph;
 use super::graph::Block;
-use crate::isa::{Class, Flow, Instruction, RegSet};
+use crate::isa::Instruction;
 
 impl Graph {
     /// Puts a *landing*, an empty instruction in a block of its own, before each of these headers.
@@ -66,16 +66,9 @@ impl Graph {
 
 fn landing(before: &Instruction) -> Instruction {
     Instruction {
-        length: 0,
-        flow: Flow::Next,
-        class: Class::Nop,
-        reads: RegSet::EMPTY,
-        writes: RegSet::EMPTY,
-        memory: None,
-        assignments: [None; 2],
-        comparison: None,
-        vector: None,
-        ..*before
+        form: before.form,
+        plain_form: before.plain_form,
+        ..Instruction::plain(before.address, 0, before.mode)
     }
 }
 

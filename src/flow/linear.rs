@@ -61,6 +61,15 @@ impl Linear {
         Some(sum)
     }
 
+    /// Divided by 2 so many times, if it has terms and that leaves no remainder.
+    pub fn halved(&self, times: u8) -> Option<Linear> {
+        let divides = |number: u64| number.trailing_zeros() >= times.into();
+        (self.scale() != 0 && divides(self.scale()) && divides(self.constant as u64)).then(|| Linear {
+            terms: self.terms.map(|(symbol, factor)| (symbol, factor >> times)),
+            constant: self.constant >> times,
+        })
+    }
+
     pub fn minus(&self, other: &Linear) -> Option<Linear> {
         self.plus(other, -1)
     }

@@ -33,12 +33,14 @@ struct Cell {
 pub enum Rounding {
     And(Linear, i64),
     ShiftRight(Linear, u8),
+    UpperHalf(Linear),
 }
 
 impl Rounding {
     fn as_constant(&self) -> Option<i64> {
         match self {
             Rounding::And(value, mask) => Some(value.as_constant()? & mask),
+            Rounding::UpperHalf(value) => Some(value.as_constant()? << 32),
             // What a negative value gives depends on the instruction's width and sign.
             Rounding::ShiftRight(value, bits) => {
                 value.as_constant().filter(|value| *value >= 0)?.checked_shr((*bits).into())
@@ -201,7 +203,7 @@ impl Evaluator {
             match (place, access) {
                 (Place::Register(register), _) => state.registers[register.index()] = value,
                 (Place::Memory, Some((address, access))) => state.remember(address, access.bytes, value),
-                (Place::Memory, None) => {}
+                (Place::Memory, None) | (Place::Target, _) => {}
             }
         }
         Observed { address: access.map(|(address, _)| address), difference }
@@ -281,6 +283,14 @@ impl Evaluator {
             .or_else(|| Some((second, first.as_constant()?)))
     }
 
+    fn in_upper_half(&self, value: &Linear) -> Option<Linear> {
+        let symbol = Some(value.terms[0].0).filter(|&symbol| *value == Linear::symbol(symbol))?;
+        match self.rounding(symbol)? {
+            Rounding::UpperHalf(low) => Some(low),
+            _ => None,
+        }
+    }
+
     fn value(&mut self, state: &State, value: Value, loaded: Option<Linear>) -> Option<Id> {
         let rounding = match value {
             Value::Replace { from, mask, bits } => {
@@ -306,8 +316,17 @@ impl Evaluator {
                 Rounding::And(other, mask)
             }
             Value::ShiftRight(operand, bits) => {
-                Rounding::ShiftRight(self.operand(state, operand, loaded)?, bits)
+                let value = self.operand(state, operand, loaded)?;
+                match (self.in_upper_half(&value), bits.checked_sub(33)) {
+                    (Some(low), None) => {
+                        return Some(self.keep(Linear::default().plus(&low, 1 << (32 - bits))?));
+                    }
+                    (Some(low), Some(beyond)) => Rounding::ShiftRight(low, beyond + 1),
+                    (None, _) if let Some(exact) = value.halved(bits) => return Some(self.keep(exact)),
+                    (None, _) => Rounding::ShiftRight(value, bits),
+                }
             }
+            Value::UpperHalf(operand) => Rounding::UpperHalf(self.operand(state, operand, loaded)?),
         };
         if let Some(constant) = rounding.as_constant() {
             return Some(self.keep(Linear::constant(constant)));
@@ -328,9 +347,9 @@ fn ends_equal(graph: &Graph, forest: &Forest, index: usize, writes: RegSet) -> O
         return None;
     };
     let [.., test, branch] = graph.code(*block) else { return None };
-    let (Operand::Register(a), Operand::Register(b)) = test.comparison? else { return None };
-    let repeats = branch.flow == Flow::Branch(graph.code(header)[0].address, Condition::NotEqual)
-        && test.class == Class::Compare;
+    let comparison = branch.comparison.or(test.comparison.filter(|_| test.class == Class::Compare))?;
+    let (Operand::Register(a), Operand::Register(b)) = comparison else { return None };
+    let repeats = branch.flow == Flow::Branch(graph.code(header)[0].address, Condition::NotEqual);
     [(a, b), (b, a)]
         .into_iter()
         .find(|&(counter, bound)| repeats && writes.contains(counter) && !writes.contains(bound))

@@ -203,9 +203,6 @@ impl Motion {
             };
             motion.counter_steps.push(step.unsigned_abs());
             motion.first_test = motion.first_test.or(first.as_constant());
-            if code[test].class == Class::LaneMask {
-                motion.lane_mask = Some((step.unsigned_abs(), first.scale()));
-            }
             // The branch after a mask asks whether any lane is left.
             let (condition, leaves_if_taken) = match code[test].class {
                 Class::LaneMask => (&Condition::Less, &false),
@@ -216,6 +213,11 @@ impl Motion {
             motion.trips = motion.trips.into_iter().chain(trips).min();
             motion.count_divisor = motion.count_divisor.or_else(|| count_divisor(&first, step, evaluator));
         }
+        motion.lane_mask =
+            (0..code.len()).rev().filter(|&at| code[at].class == Class::LaneMask).find_map(|at| {
+                let differences = seen.each_ref().map(|trip| trip[at].difference);
+                Some((step(differences).filter(|&step| step != 0)?.unsigned_abs(), differences[0]?.scale()))
+            });
         motion.counter_steps.sort_unstable();
         motion.counter_steps.dedup();
         motion
@@ -280,6 +282,7 @@ fn count_divisor(difference: &Linear, step: i64, evaluator: &Evaluator) -> Optio
             Rounding::ShiftRight(count, bits) => {
                 (count, per_trip.checked_mul(1u64.checked_shl(bits.into())?)?)
             }
+            Rounding::UpperHalf(_) => return None,
             Rounding::And(count, mask) => {
                 let dropped_bits = mask.trailing_zeros().max(mask.trailing_ones());
                 let unit = 1u64.checked_shl(dropped_bits)?;

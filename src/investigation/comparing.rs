@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{Side, weighing};
 use crate::compare::{self, Comparison, Filter, Location, Row};
-use crate::cpu::BUILT_IN;
+use crate::cpu::{BUILT_IN, ablest};
 use crate::inputs;
 use crate::loops::{Basis, Build};
 use crate::weigh::Runs;
@@ -94,6 +94,11 @@ fn read_sides(sides: &[Side; 2], options: &inputs::Options) -> Result<[Build; 2]
                 old.name,
                 new.name
             );
+        }
+        if a != b && options.native.cpu.is_none() {
+            let mut options = options.clone();
+            options.native.cpu = ablest([&**a, b].into_iter()).map(String::from);
+            return read_sides(sides, &options);
         }
         ensure!(
             a == b,

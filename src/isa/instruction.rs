@@ -6,6 +6,7 @@ use super::{Reg, RegSet};
 pub struct Instruction {
     pub address: u64,
     pub length: u8,
+    pub mode: Mode,
     /// The key into CPU tables: the mnemonic, a blank, then the kinds of the operands.
     pub form: &'static str,
     /// The key to try where a table lacks `form`: the same operation on plain registers.
@@ -33,7 +34,37 @@ pub struct Instruction {
     pub vector: Option<Vector>,
 }
 
+/// What earlier instructions say of how to read one, as `it` and `vsetvli` do. Each architecture gives
+/// the bytes its own meaning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mode(pub [u8; 3]);
+
 impl Instruction {
+    /// The mnemonic of bytes whose length is all that is known.
+    pub const UNKNOWN: &str = ".insn";
+
+    /// One that does nothing yet.
+    pub fn plain(address: u64, length: u8, mode: Mode) -> Instruction {
+        Instruction {
+            address,
+            length,
+            mode,
+            form: "",
+            plain_form: "",
+            extensions: &[],
+            flow: Flow::Next,
+            class: Class::Nop,
+            reads: RegSet::EMPTY,
+            writes: RegSet::EMPTY,
+            merges: RegSet::EMPTY,
+            accumulator: None,
+            memory: None,
+            assignments: [None; 2],
+            comparison: None,
+            vector: None,
+        }
+    }
+
     pub fn end(&self) -> u64 {
         self.address.wrapping_add(self.length.into())
     }
@@ -44,9 +75,7 @@ impl Instruction {
 
     /// How many loads or stores it stands for: more than one where it moves a pair of registers.
     pub fn accesses(&self) -> u32 {
-        let Some(access) = self.memory else { return 0 };
-        let data = if access.stores { self.reads } else { self.writes } - access.registers();
-        if self.class == Class::Move { data.iter().count().max(1) as u32 } else { 1 }
+        self.memory.map_or(0, |access| access.count.into())
     }
 
     pub fn mnemonic(&self) -> &'static str {
@@ -68,6 +97,12 @@ pub enum Flow {
     Return,
     /// A trap: nothing follows.
     Stop,
+}
+
+impl Flow {
+    pub fn may_run_on(self) -> bool {
+        !matches!(self, Flow::Jump(_) | Flow::IndirectJump | Flow::Return | Flow::Stop)
+    }
 }
 
 /// How the first value of the latest comparison must relate to the second.
@@ -101,6 +136,7 @@ pub enum Class {
     /// Sets flags and nothing else.
     Compare,
     /// Enables the lanes whose index is below a count, so that a vector loop needs no remainder.
+    /// It may be the loop's branch too.
     LaneMask,
     /// Turns a condition into a value, without a branch.
     ConditionalMove,
@@ -108,7 +144,7 @@ pub enum Class {
     Shuffle,
     /// A gather or a scatter.
     Gather,
-    /// Any instruction whose `flow` is not `Next`.
+    /// Any other instruction whose `flow` is not `Next`.
     Control,
     /// Its time depends on its data or on the system: `rep movs`, `syscall`, fences, atomics.
     Variable,
@@ -126,11 +162,29 @@ pub struct Access {
     pub bytes: u16,
     /// The width of one element, where the instruction says: 4 for `addps`, none for `movdqu`.
     pub element_bytes: Option<u8>,
+    /// How many registers it fills or saves, side by side.
+    pub count: u8,
     pub loads: bool,
     pub stores: bool,
 }
 
 impl Access {
+    /// At no address yet.
+    pub fn of(bytes: u16) -> Access {
+        let (base, index, element_bytes) = (None, None, None);
+        Access {
+            base,
+            index,
+            scale: 1,
+            displacement: 0,
+            bytes,
+            element_bytes,
+            count: 1,
+            loads: false,
+            stores: false,
+        }
+    }
+
     pub fn registers(&self) -> RegSet {
         self.base.into_iter().chain(self.index).collect()
     }
@@ -157,6 +211,8 @@ pub enum Place {
     Register(Reg),
     /// The instruction's memory operand.
     Memory,
+    /// Where an indirect jump goes, if that is not simply what it reads.
+    Target,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -182,6 +238,8 @@ pub enum Value {
     Product(Operand, Operand),
     And(Operand, Operand),
     ShiftRight(Operand, u8),
+    /// Shifted left by 32 bits, from where a shift right will widen it with zeros.
+    UpperHalf(Operand),
     /// `from & !mask | bits`, by which a wide constant is built in pieces.
     Replace {
         from: Operand,

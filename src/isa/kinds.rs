@@ -11,7 +11,7 @@ pub enum FloatOperation {
 
 impl Instruction {
     pub fn is_prefetch(&self) -> bool {
-        self.form.starts_with("prefetch") || self.form.starts_with("prf")
+        ["prefetch", "prf", "pld"].iter().any(|stem| self.form.starts_with(stem))
     }
 
     /// A store that goes round the caches.
@@ -42,21 +42,35 @@ impl Instruction {
 
     /// Whether it puts an address in a register without reading one.
     pub fn forms_address(&self) -> bool {
-        self.reads.is_empty() && matches!(self.mnemonic(), "lea" | "adr" | "adrp")
+        self.reads.is_empty() && matches!(self.mnemonic(), "lea" | "adr") || self.forms_page()
+    }
+
+    /// Whether it gives the upper bits of an address, to which an offset will be added.
+    pub fn forms_page(&self) -> bool {
+        matches!(self.mnemonic(), "adrp" | "auipc" | "lui")
+    }
+
+    pub fn ends_hardware_loop(&self) -> bool {
+        matches!(self.mnemonic(), "le" | "letp")
+    }
+
+    /// Whether it computes with floats of four bytes.
+    pub fn is_single_precision(&self) -> bool {
+        listed("*ss f*.s *.f32", self.mnemonic())
+            || self.vector.is_some_and(|vector| vector.lane_bytes == Some(4))
     }
 
     /// What it does in each of its lanes.
     pub fn float_operations(&self) -> &'static [FloatOperation] {
         use FloatOperation::*;
         let stem = self.mnemonic().trim_start_matches('v');
-        let on_floats =
-            stem.starts_with('f') || ["ps", "pd", "ss", "sd"].iter().any(|end| stem.ends_with(end));
+        let on_floats = listed("f* *ps *pd *ss *sd *.f16 *.f32 *.f64", stem);
         match self.class {
             _ if !on_floats || stem.starts_with('p') => &[],
             Class::Divide => &[Division],
-            Class::Multiply if listed("mul* fmul* fnmul", stem) => &[Multiplication],
+            Class::Multiply if listed("mul* nmul* fmul* fnmul fwmul*", stem) => &[Multiplication],
             Class::Multiply => &[Multiplication, Addition],
-            Class::Compute if listed("add* sub* fadd* fsub*", stem) => &[Addition],
+            Class::Compute if listed("add* sub* fadd* fsub* fwadd* fredosum* fredusum*", stem) => &[Addition],
             _ => &[],
         }
     }

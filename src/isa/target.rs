@@ -19,4 +19,6 @@ pub struct Target {
     pub architecture: Architecture,
     pub abi: &'static Abi,
     pub pointer_bytes: u8,
+    /// The model that suits it, where the file says more of its core than the architecture does.
+    pub usual_cpu: Option<&'static str>,
 }

@@ -48,27 +48,28 @@ pub fn price(
         Flow::Next | Flow::Branch(..) | Flow::Return | Flow::Stop => return None,
         _ => (LeewayKind::Call, reader.callee(each).unwrap_or(Leeway::THROUGH_POINTER)),
     };
-    let (cycles, most) = if let Some(routine) = cpu::routine(symbol_of(name)) {
-        let length = match each.repeated_routine() {
-            Some(_) => arguments[REPEAT_ARGUMENT]
-                .zip(each.memory)
-                .map(|(count, access)| count.saturating_mul(access.bytes.into())),
-            None => routine.length_argument.and_then(|at| *arguments.get(at)?),
+    let (cycles, most) =
+        if let Some(routine) = cpu::routine(symbol_of(name)).filter(|_| reader.model.is_large()) {
+            let length = match each.repeated_routine() {
+                Some(_) => arguments[REPEAT_ARGUMENT]
+                    .zip(each.memory)
+                    .map(|(count, access)| count.saturating_mul(access.bytes.into())),
+                None => routine.length_argument.and_then(|at| *arguments.get(at)?),
+            };
+            let length = length.filter(|&length| length >= 0);
+            let cycles = routine.cycles + routine.cycles_a_byte * length.unwrap_or(0) as f64;
+            let is_fixed = length.is_some() || routine.cycles_a_byte == 0.0;
+            ((cycles, cycles), is_fixed.then_some((routine.latency - routine.cycles).max(0.0)))
+        } else if let Some(Callee { body, .. }) = reader.short_callee(each, depth) {
+            let is_whole = body.left_out.is_empty();
+            let dearest = if is_whole { body.cycles.1 } else { body.cycles.0 };
+            let cycles = (CALL_CYCLES + body.cycles.0, CALL_CYCLES + dearest);
+            (cycles, is_whole.then_some((LATENCY_OVER_THROUGHPUT - 1.0) * dearest))
+        } else if kind == LeewayKind::Call {
+            ((CALL_CYCLES, CALL_CYCLES), None)
+        } else {
+            ((0.0, 0.0), None)
         };
-        let length = length.filter(|&length| length >= 0);
-        let cycles = routine.cycles + routine.cycles_a_byte * length.unwrap_or(0) as f64;
-        let is_fixed = length.is_some() || routine.cycles_a_byte == 0.0;
-        ((cycles, cycles), is_fixed.then_some((routine.latency - routine.cycles).max(0.0)))
-    } else if let Some(Callee { body, .. }) = reader.short_callee(each, depth) {
-        let is_whole = body.left_out.is_empty();
-        let dearest = if is_whole { body.cycles.1 } else { body.cycles.0 };
-        let cycles = (CALL_CYCLES + body.cycles.0, CALL_CYCLES + dearest);
-        (cycles, is_whole.then_some((LATENCY_OVER_THROUGHPUT - 1.0) * dearest))
-    } else if kind == LeewayKind::Call {
-        ((CALL_CYCLES, CALL_CYCLES), None)
-    } else {
-        ((0.0, 0.0), None)
-    };
     Some(Price { cycles, leeway: Leeway { kind, name: name.into(), times: 1.0, least: 0.0, most } })
 }
 

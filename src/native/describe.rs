@@ -214,7 +214,7 @@ impl Describer<'_, '_> {
             };
             let is_taken = graph.code(next)[0].address == target;
             test.comparison.is_some()
-                && self.analysis.exit_from(self.index, block).is_none()
+                && !self.analysis.is_exit(self.index, block)
                 && is_taken == (condition == Condition::Equal)
         })
     }

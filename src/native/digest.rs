@@ -56,7 +56,7 @@ pub fn of<'a>(code: impl Iterator<Item = &'a Instruction>, ranges: &[Range<u64>]
                 }
             }
         }
-        if each.mnemonic() == "adrp" {
+        if each.forms_page() {
             pages = pages | each.writes;
         }
     }
@@ -91,7 +91,7 @@ fn constants(each: &Instruction) -> impl Iterator<Item = i64> {
         Value::Product(_, operand) | Value::And(_, operand) => in_operand(operand),
         Value::ShiftRight(_, bits) => Some(bits.into()),
         Value::Replace { bits, .. } => Some(bits),
-        Value::SignedLoad => None,
+        Value::SignedLoad | Value::UpperHalf(_) => None,
     });
     let compared = each.comparison.and_then(|(_, operand)| in_operand(operand));
     assigned.chain(compared).chain(each.memory.map(|access| access.displacement))

@@ -101,11 +101,12 @@ fn clues<'a>(
         sites.source_loops(site).skip(1).any(|keyword| Some(keyword) == name)
             && sites[site].source_loop.is_some_and(|keyword| !inner.contains(&keyword))
     };
-    let exits = trip.blocks().filter(|&block| analysis.exit_from(index, block).is_some());
+    let exits = trip.blocks().filter(|&block| analysis.is_exit(index, block));
     let start = graph.blocks[node.header].span.start;
     let is_intrinsic = |&site: &SiteId| {
         let file = &sites[site].frame.file;
-        sites[site].in_library && (file.ends_with("intrin.h") || file.ends_with("arm_neon.h"))
+        sites[site].in_library
+            && (["intrin.h", "arm_neon.h", "arm_mve.h"].iter().any(|header| file.ends_with(header)))
     };
     let on_stack = trip.stack_accesses();
     // What an inner loop left over lies in this one, but is not its work.

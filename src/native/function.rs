@@ -126,7 +126,8 @@ impl<'a, 'o> Analysis<'a, 'o> {
         let works = |&at: &usize| graph.instructions[at].class != Class::Nop;
         let steers = |&block: &usize| {
             let closes = graph.blocks[block].successors.contains(&node.header);
-            let leaves = self.exit_from(index, block).is_some_and(|to| graph.abort_from(to).is_none());
+            let leaves = graph.may_leave(block)
+                || self.exit_from(index, block).is_some_and(|to| graph.abort_from(to).is_none());
             matches!(graph.instructions[graph.last(block)].flow, Flow::Branch(..)) && (closes || leaves)
         };
         let own = || self.forest.own_blocks(index);
@@ -145,6 +146,10 @@ impl<'a, 'o> Analysis<'a, 'o> {
     /// Where control goes when it leaves loop `index` from `block`.
     pub fn exit_from(&self, index: usize, block: usize) -> Option<usize> {
         self.graph.blocks[block].successors.iter().copied().find(|&to| !self.forest.contains(index, to))
+    }
+
+    pub fn is_exit(&self, index: usize, block: usize) -> bool {
+        self.graph.may_leave(block) || self.exit_from(index, block).is_some()
     }
 
     pub fn blocks_of(&self, step: Step) -> Vec<usize> {

@@ -31,7 +31,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use crate::binary::{File, Function, Object};
-use crate::cpu::Model;
+use crate::cpu::{self, Model};
 use crate::isa::Architecture;
 use crate::loops::Build;
 use reader::{Reader, Reading};
@@ -39,7 +39,7 @@ use sources::Texts;
 pub use trip::price;
 
 /// Raise it with any change that gives some loop other figures, so that saved builds are known to be older.
-pub const ANALYSIS: u32 = 2;
+pub const ANALYSIS: u32 = 3;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -84,7 +84,12 @@ pub fn read_chosen(files: &[PathBuf], options: &Options, chosen: &Choice) -> Res
             [first, other].map(|each| format!("{} is {}", each.name, each.architecture.isa().name()));
         bail!("mixed architectures: {first}, but {other}; give one architecture's files at a time");
     }
-    Ok(merge::build(readings, &model?, failures))
+    let model = model?;
+    let ablest = cpu::ablest(readings.iter().filter_map(|reading| reading.usual_cpu));
+    if let Some(name) = ablest.filter(|&name| options.cpu.is_none() && name != model.name()) {
+        return read_chosen(files, &Options { cpu: Some(name.into()), ..options.clone() }, chosen);
+    }
+    Ok(merge::build(readings, &model, failures))
 }
 
 fn no_code(files: &[PathBuf]) -> String {
@@ -113,7 +118,8 @@ impl Job<'_> {
         let read = |object: Result<Object>| {
             let object = object?;
             let architecture = object.target.architecture;
-            let select = || (architecture, Model::select(self.options.cpu.as_deref(), architecture));
+            let cpu = self.options.cpu.as_deref().or(object.target.usual_cpu);
+            let select = || (architecture, Model::select(cpu, architecture));
             Ok(match self.model.get_or_init(select) {
                 (first, Ok(model)) if *first == architecture => {
                     Reader::new(&object, model, self.options, &self.texts).read(self.chosen)

@@ -11,7 +11,7 @@ use super::{Choice, Options, function};
 use crate::binary::{self, DebugInfo, Function, Object, Producer};
 use crate::cpu::Model;
 use crate::flow::{Image, sweep};
-use crate::isa::{Architecture, Flow, Instruction, Isa};
+use crate::isa::{Architecture, Flow, Instruction, Isa, Mode};
 use crate::loops::{self, Digest, Flattened, Loop, Sources};
 
 /// A function of more instructions is not spelled out where it is called.
@@ -45,6 +45,7 @@ struct Called {
 pub struct Reading {
     pub name: String,
     pub architecture: Architecture,
+    pub usual_cpu: Option<&'static str>,
     pub linked: bool,
     pub producer: Producer,
     pub flushes_denormals: Option<bool>,
@@ -72,6 +73,7 @@ impl Reading {
         Reading {
             name: object.name.clone(),
             architecture: object.target.architecture,
+            usual_cpu: object.target.usual_cpu,
             linked: object.linked,
             producer,
             flushes_denormals,
@@ -124,7 +126,7 @@ impl<'a> Reader<'a> {
             (Flow::Call(_) | Flow::IndirectCall, Some(callee)) => {
                 format!("{} {callee}", instruction.mnemonic())
             }
-            _ => self.isa.text(bytes, self.shown(instruction.address)),
+            _ => self.isa.text(bytes, self.shown(instruction.address), instruction.mode),
         }
     }
 
@@ -170,9 +172,9 @@ impl<'a> Reader<'a> {
     }
 
     fn straight_code(&self, mut address: u64) -> Option<Vec<Instruction>> {
-        let mut code = Vec::new();
+        let (mut code, mut mode) = (Vec::new(), Mode::default());
         while code.len() < LONGEST_SPELLED {
-            let next = self.isa.decode(self.object.bytes_at(address)?, address)?;
+            let next = self.isa.decode_in(self.object.bytes_at(address)?, address, &mut mode)?;
             let flow = next.flow;
             address = next.end();
             code.push(next);
@@ -188,7 +190,7 @@ impl<'a> Reader<'a> {
         let inside = |target| function.ranges.iter().any(|range| range.contains(&target));
         let mut last = None;
         let mut way_out = false;
-        sweep(self, &function.ranges, |bytes, address| {
+        sweep(self, &function.ranges, |bytes, std::ops::Range { start: address, .. }| {
             let (length, flow) = self.isa.scan(bytes, address)?;
             last = Some(flow).filter(|&flow| flow != Flow::Next).or(last);
             way_out |= match flow {
@@ -227,6 +229,10 @@ fn call_address(call: &Instruction) -> Option<u64> {
 impl Image for Reader<'_> {
     fn bytes_at(&self, address: u64) -> Option<&[u8]> {
         self.object.bytes_at(address)
+    }
+
+    fn switches(&self, call: &Instruction) -> bool {
+        self.callee(call).is_some_and(|name| name.starts_with("__gnu_thumb1_case_"))
     }
 
     fn never_returns(&self, call: &Instruction) -> bool {

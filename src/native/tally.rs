@@ -45,7 +45,7 @@ impl<'a> Tally<'a> {
                 add(&mut mix.gathers, each.class == Class::Gather);
                 add(&mut mix.shuffles, each.class == Class::Shuffle);
                 add(&mut mix.conditional_moves, each.class == Class::ConditionalMove);
-                add(&mut mix.branches, branches && exit.is_none());
+                add(&mut mix.branches, branches && !analysis.is_exit(index, block));
                 add(&mut mix.checks, branches && exit.is_some_and(|to| graph.abort_from(to).is_some()));
                 self.calls.extend(Some(each).filter(|each| each.is_call()));
                 self.work.add(work(each, moving.contains(&each.address)), times.into());

@@ -351,6 +351,7 @@ impl<'a> Pricer<'a, '_, '_> {
                 (Flow::Branch(target, _), Some(exit), _) => {
                     trip.pieces.push(Piece::Exit(each, target == exit))
                 }
+                (Flow::Branch(..), ..) if graph.may_leave(block) => trip.pieces.push(Piece::Exit(each, true)),
                 (_, _, Some([body @ .., back])) => {
                     trip.pieces.push(Piece::Transfer(each));
                     trip.pieces.extend(body.iter().map(Piece::Instruction));

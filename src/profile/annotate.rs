@@ -141,7 +141,7 @@ fn listing(run: &Run, function: &CountedFunction, model: &Model, source: &Source
         disassembly.push(ListedInstruction {
             address: work.address,
             length: work.length,
-            text: ARCHITECTURE.isa().text(bytes, work.address),
+            text: ARCHITECTURE.isa().text(bytes, work.address, Default::default()),
             count: instruction.count,
             taken: matches!(work.flow, Flow::Branch(..)).then_some(instruction.taken),
             callees: block.callees.iter().filter(|_| work.flow != Flow::Next).map(callee).collect(),

@@ -11,7 +11,8 @@ use crate::simulate::{Cycles, Events};
 
 /// The only one that can be counted.
 pub const ARCHITECTURE: Architecture = Architecture::X86_64;
-pub const TARGET: Target = Target { architecture: ARCHITECTURE, abi: &SYSTEM_V, pointer_bytes: 8 };
+pub const TARGET: Target =
+    Target { architecture: ARCHITECTURE, abi: &SYSTEM_V, pointer_bytes: 8, usual_cpu: None };
 /// Stands for an object's code that no symbol or unwind table covers.
 pub(super) const NO_FUNCTION: &str = "(unknown)";
 

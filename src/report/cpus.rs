@@ -11,7 +11,7 @@ pub fn document(models: &[BuiltIn], host: Option<&Nearest>, extent: Extent) -> D
         let figures = if model.checked {
             "calibrated, checked against a clock"
         } else {
-            "imported, not checked against a clock"
+            "published, not checked against a clock"
         };
         [model.name, model.architecture.isa().name(), model.description, figures].map(Cell::text).to_vec()
     };

@@ -12,6 +12,8 @@ mod count;
 
 mod cpu;
 
+mod embedded;
+
 #[cfg(unix)]
 mod files;
 mod formats;

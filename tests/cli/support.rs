@@ -9,7 +9,9 @@ use std::process::Command;
 use serde_json::Value;
 
 pub fn cyclediff() -> assert_cmd::Command {
-    assert_cmd::Command::new(env!("CARGO_BIN_EXE_cyclediff"))
+    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_cyclediff"));
+    command.env("CYCLEDIFF_HOST_CPU", "znver3");
+    command
 }
 
 /// Runs a command that must succeed, and gives its standard output.

@@ -14,7 +14,12 @@ use crate::isa::{Architecture, Target};
 
 pub const MACHINE: Machine = Machine {
     number: pe::IMAGE_FILE_MACHINE_ARM64,
-    target: Target { architecture: Architecture::AArch64, abi: &AAPCS64_PLATFORM, pointer_bytes: 8 },
+    target: Target {
+        architecture: Architecture::AArch64,
+        abi: &AAPCS64_PLATFORM,
+        pointer_bytes: 8,
+        usual_cpu: None,
+    },
     reach: REACH,
     relocate,
     stubs,

@@ -14,7 +14,7 @@ use crate::isa::{Architecture, Target};
 
 pub const MACHINE: Machine = Machine {
     number: pe::IMAGE_FILE_MACHINE_AMD64,
-    target: Target { architecture: Architecture::X86_64, abi: &WINDOWS, pointer_bytes: 8 },
+    target: Target { architecture: Architecture::X86_64, abi: &WINDOWS, pointer_bytes: 8, usual_cpu: None },
     reach: REACH,
     relocate,
     stubs: |section| stubs(section, 1),

@@ -13,7 +13,12 @@ pub const MACHINE: Machine = Machine {
     number: elf::EM_AARCH64,
     name: "AArch64",
     target: |file| match file.is_64() {
-        true => Ok(Target { architecture: Architecture::AArch64, abi: &AAPCS64, pointer_bytes: 8 }),
+        true => Ok(Target {
+            architecture: Architecture::AArch64,
+            abi: &AAPCS64,
+            pointer_bytes: 8,
+            usual_cpu: None,
+        }),
         false => Err("32-bit AArch64 (ILP32)".into()),
     },
     reach: REACH,

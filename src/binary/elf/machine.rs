@@ -10,7 +10,8 @@ use crate::binary::loader::Refusal;
 use crate::binary::patch::Patch;
 use crate::isa::Target;
 
-static MACHINES: &[Machine] = &[super::x86_64::MACHINE, super::aarch64::MACHINE];
+static MACHINES: &[Machine] =
+    &[super::x86_64::MACHINE, super::aarch64::MACHINE, super::riscv::MACHINE, super::arm::MACHINE];
 
 /// All that the loader has to know of an instruction set.
 pub struct Machine {
@@ -53,8 +54,6 @@ pub fn of(bytes: &[u8]) -> Result<&'static Machine> {
         Some(machine) => machine.name,
         None => match elf::Machine(number) {
             elf::EM_386 => "x86",
-            elf::EM_ARM => "Arm",
-            elf::EM_RISCV => "RISC-V",
             elf::EM_PPC | elf::EM_PPC64 => "PowerPC",
             elf::EM_MIPS => "MIPS",
             elf::EM_S390 => "IBM Z",

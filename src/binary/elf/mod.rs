@@ -12,11 +12,14 @@ macro_rules! in_either_class {
 }
 
 mod aarch64;
+mod arm;
+mod attributes;
 mod debug;
 mod debug_files;
 mod imports;
 mod machine;
 mod relocate;
+mod riscv;
 mod sections;
 mod symbols;
 mod x86_64;

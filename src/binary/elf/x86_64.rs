@@ -13,7 +13,12 @@ pub const MACHINE: Machine = Machine {
     number: elf::EM_X86_64,
     name: "x86-64",
     target: |file| match file.is_64() {
-        true => Ok(Target { architecture: Architecture::X86_64, abi: &SYSTEM_V, pointer_bytes: 8 }),
+        true => Ok(Target {
+            architecture: Architecture::X86_64,
+            abi: &SYSTEM_V,
+            pointer_bytes: 8,
+            usual_cpu: None,
+        }),
         false => Err("32-bit x86-64 (x32)".into()),
     },
     reach: REACH,

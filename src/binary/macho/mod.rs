@@ -32,12 +32,22 @@ struct Machine {
 static MACHINES: [Machine; 2] = [
     Machine {
         cpu: macho::CPU_TYPE_X86_64,
-        target: Target { architecture: Architecture::X86_64, abi: &SYSTEM_V, pointer_bytes: 8 },
+        target: Target {
+            architecture: Architecture::X86_64,
+            abi: &SYSTEM_V,
+            pointer_bytes: 8,
+            usual_cpu: None,
+        },
         relocate: relocate::x86_64,
     },
     Machine {
         cpu: macho::CPU_TYPE_ARM64,
-        target: Target { architecture: Architecture::AArch64, abi: &AAPCS64_PLATFORM, pointer_bytes: 8 },
+        target: Target {
+            architecture: Architecture::AArch64,
+            abi: &AAPCS64_PLATFORM,
+            pointer_bytes: 8,
+            usual_cpu: None,
+        },
         relocate: relocate::aarch64,
     },
 ];

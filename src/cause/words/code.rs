@@ -10,6 +10,7 @@ pub fn say(change: &CodeChange, with_links: bool) -> String {
     const CYCLES: &str = " cycles an iteration";
     const DEAREST: &str = " instructions on its dearest path";
     match change {
+        HiddenByPlacement => "the new code is dearer, but the old loop's address costs it as much".into(),
         Placement { is_worse, addresses, penalty, remedy } => {
             let opening = match addresses {
                 Some([from, to]) => format!("same code, moved from {from:#x} to {to:#x}:"),

@@ -31,9 +31,14 @@ pub fn judge(row: &mut Row, other: &Traces, threshold: f64) {
     }
 }
 
+/// The routines were timed on a core that reorders, and tell nothing of a small one.
+fn has_routine_prices(side: PerIteration) -> bool {
+    side.found.bounds.iter().all(|bound| bound.name != cpu::IN_ORDER_BOUND)
+}
+
 /// The loop's time over that of the library routine that replaces it.
 fn over_routine(side: PerIteration, other: &Traces) -> Option<(f64, f64)> {
-    let routine = cpu::routine(other.routine_for(side.found)?)?;
+    let routine = cpu::routine(other.routine_for(side.found)?).filter(|_| has_routine_prices(side))?;
     let work = side.code.work;
     let bytes = Some(if work.bytes_stored > 0.0 { work.bytes_stored } else { work.bytes_loaded })
         .filter(|&bytes| bytes > 0.0)?;
@@ -70,6 +75,6 @@ pub fn split_off(side: PerIteration, other: PerIteration, traces: &Traces) -> Op
     let name = traces
         .routine_for(other.found)
         .filter(|name| !side.code.contents.callees.iter().any(|own| own == name))?;
-    let least = bytes * cpu::routine(name)?.cycles_a_byte;
+    let least = bytes * cpu::routine(name).filter(|_| has_routine_prices(side))?.cycles_a_byte;
     Some(Leeway { kind: LeewayKind::Call, name: name.into(), times: 1.0, least, most: Some(4.0 * least) })
 }

@@ -100,8 +100,7 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
     let (low, high) = if of(low) == of(high) && is_bounded == [true; 2] {
         if of(low) == Verdict::Degraded && of(low * in_place) != Verdict::Degraded {
             (row.verdict, row.ratio_range) = (Verdict::Unknown, Some((low * in_place, high)));
-            let text = "the new code is dearer, but the old loop's address costs it as much";
-            return Some(Cause::new("placement", text));
+            return Some(Cause::Code(crate::cause::CodeChange::HiddenByPlacement));
         }
         (low * in_place, high * in_place)
     } else {

@@ -5,7 +5,8 @@ use crate::isa::Isa;
 use crate::isa::aarch64::{SHORTEST, samples};
 
 pub fn target() -> Target {
-    let with_text = |bytes: &[u8; 4]| (SHORTEST.decode(bytes, 0).unwrap(), SHORTEST.text(bytes, 0));
+    let with_text =
+        |bytes: &[u8; 4]| (SHORTEST.decode(bytes, 0).unwrap(), SHORTEST.text(bytes, 0, Default::default()));
     Target {
         arguments: &["-mtriple=aarch64"],
         samples: samples::all().values().map(with_text).collect(),

@@ -33,9 +33,10 @@ pub fn costs(cpu: &str, arguments: &[&str], instructions: &[&str]) -> Vec<Option
     for region in report.split("Code Region - ").skip(1) {
         let number: usize = region.lines().next().unwrap().parse().unwrap();
         let Some((_, table)) = region.split_once("Instructions:\n") else { continue };
-        // A prefix may get a row of its own, before the instruction's.
-        costs[number] =
-            table.lines().take_while(|row| !row.is_empty()).last().map(|row| cost(row, &resources));
+        // A prefix or a setting may get a row of its own, before the instruction's.
+        let rows: Vec<&str> = table.lines().take_while(|row| !row.is_empty()).collect();
+        let is_whole = rows.len() >= instructions[number].lines().count();
+        costs[number] = rows.last().filter(|_| is_whole).map(|row| cost(row, &resources));
     }
     costs
 }

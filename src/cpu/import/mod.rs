@@ -6,6 +6,8 @@
 
 mod aarch64;
 mod mca;
+mod riscv;
+mod thumb;
 mod x86;
 
 use std::collections::BTreeMap;
@@ -34,6 +36,9 @@ fn target(architecture: Architecture) -> Target {
     match architecture {
         Architecture::X86_64 => x86::target(),
         Architecture::AArch64 => aarch64::target(),
+        Architecture::RiscV32 => riscv::target(false),
+        Architecture::RiscV64 => riscv::target(true),
+        Architecture::Thumb => thumb::target(),
     }
 }
 
@@ -132,16 +137,21 @@ fn the_tables_are_what_llvm_gives() {
         return;
     }
     let rewritten = std::env::var("CYCLEDIFF_IMPORT").ok();
-    for family in BUILT_IN.chunk_by(|a, b| a.architecture == b.architecture) {
+    let imported: Vec<&BuiltIn> = BUILT_IN.iter().filter(|cpu| cpu.is_imported).collect();
+    for family in imported.chunk_by(|a, b| a.architecture == b.architecture) {
+        let is_wanted =
+            |names: &str, cpu: &BuiltIn| names.split(',').any(|name| name == "all" || name == cpu.name);
+        if rewritten.as_ref().is_some_and(|names| !family.iter().any(|cpu| is_wanted(names, cpu))) {
+            continue;
+        }
         let target = target(family[0].architecture);
         let Some(names) = &rewritten else {
             // One CPU of each architecture shows whether the importer or the forms have changed.
-            let current = import(&family[0], &target).lines().eq(family[0].layers[0].lines());
+            let current = import(family[0], &target).lines().eq(family[0].layers[0].lines());
             assert!(current, "{}'s table is stale; see src/cpu/import/mod.rs", family[0].name);
             continue;
         };
-        for cpu in family.iter().filter(|cpu| names.split(',').any(|name| name == "all" || name == cpu.name))
-        {
+        for cpu in family.iter().filter(|cpu| is_wanted(names, cpu)) {
             let path = format!("{}/data/cpus/llvm/{}.toml", env!("CARGO_MANIFEST_DIR"), cpu.name);
             std::fs::write(path, import(cpu, &target)).unwrap();
         }

@@ -47,7 +47,7 @@ pub fn has_narrower_leftovers(clues: &Clues) -> bool {
     }
     let mut outside =
         clues.leftovers.iter().filter_map(|(each, site)| Some((each.memory?, *narrowest.get(site)?)));
-    let is_narrower = |(access, inside): (Access, u16)| access.bytes < inside && inside >= 8;
+    let is_narrower = |(access, inside): (Access, u16)| access.bytes < inside && inside >= 4;
     outside.any(is_narrower)
 }
 

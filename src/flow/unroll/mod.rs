@@ -223,9 +223,7 @@ impl Clues<'_> {
         let factor = lanes.into_values().reduce(gcd).filter(|&factor| factor > 1)?;
         let computing =
             self.body.iter().map(|(each, _)| each).find(|each| !each.float_operations().is_empty())?;
-        let is_single = computing.form.contains("ss ")
-            || computing.vector.is_some_and(|vector| vector.lane_bytes == Some(4));
-        let bytes = factor * if is_single { 4 } else { 8 };
+        let bytes = factor * if computing.is_single_precision() { 4 } else { 8 };
         let mut touched: FxHashMap<_, u64> = FxHashMap::default();
         for stream in &self.motion.streams {
             let site =
@@ -247,7 +245,7 @@ impl Clues<'_> {
         u32::try_from(factor).ok().filter(|_| is_counted && is_touched)
     }
 
-    /// Eight bytes may also be worked on in a plain register.
+    /// Several elements may also be worked on in a plain register.
     fn is_vectorized(&self) -> bool {
         self.vector_bytes > 0 || self.motion.count_divisor.is_some() && lanes::has_narrower_leftovers(self)
     }

@@ -139,14 +139,10 @@ pub fn access(decoded: &Decoded) -> Option<Access> {
     };
     let register_bytes = lanes * u16::from(transfer.element_bytes);
     let mut access = Access {
-        base: None,
-        index: None,
-        scale: 1,
-        displacement: 0,
-        bytes: register_bytes * u16::from(transfer.registers),
         element_bytes: transfer.typed.then_some(transfer.element_bytes),
         loads: transfer.loads,
         stores: transfer.stores,
+        ..Access::of(register_bytes * u16::from(transfer.registers))
     };
     let Some(memory) = address(decoded) else {
         access.displacement = decoded.operands.iter().find_map(|operand| label(decoded, operand))?;

@@ -16,7 +16,7 @@ mod values;
 
 use exarmo_aarch64::{BranchKind, Cond, Mnemonic, Operand as RawOperand, decode_word};
 
-use super::{Class, Condition, Flow, Instruction, Isa, Reg, RegSet};
+use super::{Access, Class, Condition, Flow, Instruction, Isa, Mode, Reg, RegSet};
 use operation::Operation;
 pub use registers::{AAPCS64, AAPCS64_PLATFORM};
 
@@ -71,11 +71,11 @@ impl Isa for AArch64 {
         Some((LENGTH, flow(&raw(bytes, address)?, address)))
     }
 
-    fn decode(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
+    fn decode_in(&self, bytes: &[u8], address: u64, _: &mut Mode) -> Option<Instruction> {
         raw(bytes, address).map(|raw| self.lift(&raw, address))
     }
 
-    fn text(&self, bytes: &[u8], address: u64) -> String {
+    fn text(&self, bytes: &[u8], address: u64, _: Mode) -> String {
         raw(bytes, address).map_or("(bad)".into(), |raw| raw.at(address).to_string().replace('\t', " "))
     }
 }
@@ -94,9 +94,15 @@ impl AArch64 {
             Decoded { mnemonic: raw.mnemonic(), operands: &operands, operation, address, vector_bytes };
         let flow = flow(raw, address);
         let effects = effects::of(&decoded, raw.flags(), flow);
+        let memory = memory::access(&decoded).map(|access| {
+            let data = if access.stores { effects.reads } else { effects.writes } - access.registers();
+            let count = if operation.class == Class::Move { data.iter().count().max(1) } else { 1 };
+            Access { count: count as u8, ..access }
+        });
         Instruction {
             address,
             length: LENGTH,
+            mode: Mode::default(),
             form: &operation.form,
             plain_form: &operation.form,
             extensions: if operation.scalable { &["sve"] } else { &[] },
@@ -106,7 +112,7 @@ impl AArch64 {
             writes: effects.writes,
             merges: effects.merges,
             accumulator: effects.accumulator,
-            memory: memory::access(&decoded),
+            memory,
             assignments: values::assignments(&decoded),
             comparison: values::comparison(&decoded),
             vector: operation.vector(vector_bytes),

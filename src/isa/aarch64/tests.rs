@@ -87,7 +87,7 @@ fn registers_read_and_written_are_those_that_llvm_gives() {
         if !listed(KNOWN_TO_DIFFER, ours.mnemonic()) && ours.form != HALF_MOVE {
             checked.insert(ours.form);
             if (&our_reads, &our_writes) != (&reads, &writes) {
-                let text = SHORTEST.text(&word.to_le_bytes(), 0);
+                let text = SHORTEST.text(&word.to_le_bytes(), 0, Mode::default());
                 wrong.insert(
                     ours.mnemonic(),
                     format!("{text}: {our_reads:?} > {our_writes:?}, not {reads:?} > {writes:?}"),
@@ -176,7 +176,7 @@ fn x0_after(instruction: Instruction) -> Option<i64> {
         Value::Product(first, second) => Some(read(first)? * read(second)?),
         Value::ShiftRight(operand, bits) => Some(read(operand)? >> bits),
         Value::Replace { from, mask, bits } => Some(read(from)? & !mask | bits),
-        Value::SignedLoad => None,
+        Value::SignedLoad | Value::UpperHalf(_) => None,
     }
 }
 

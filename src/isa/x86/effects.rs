@@ -142,6 +142,7 @@ fn access(raw: &Raw, info: &InstructionInfo, operation: &Operation) -> Option<Ac
         displacement,
         bytes: size.size() as u16,
         element_bytes: element_bytes.filter(|&bytes| operation.typed && bytes > 0),
+        count: 1,
         // A prefetch takes a load's place in the core.
         loads: is_read(access) || access == OpAccess::NoMemAccess,
         stores: is_written(access),

@@ -14,7 +14,7 @@ use iced_x86::{
     Code, ConditionCode, Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Mnemonic,
 };
 
-use super::{Class, Condition, Flow, Instruction, Isa, Reg, RegSet};
+use super::{Class, Condition, Flow, Instruction, Isa, Mode, Reg, RegSet};
 pub use registers::{FLAGS, SYSTEM_V, WINDOWS};
 pub use work::{Accesses, Flops, Precision, Work, WorkFactory, work};
 
@@ -52,11 +52,11 @@ impl Isa for X86 {
         raw(bytes, address).map(|raw| (raw.len() as u8, flow(&raw)))
     }
 
-    fn decode(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
+    fn decode_in(&self, bytes: &[u8], address: u64, _: &mut Mode) -> Option<Instruction> {
         raw(bytes, address).map(|raw| lift(&raw))
     }
 
-    fn text(&self, bytes: &[u8], address: u64) -> String {
+    fn text(&self, bytes: &[u8], address: u64, _: Mode) -> String {
         let Some(raw) = raw(bytes, address) else { return "(bad)".into() };
         let mut formatter = GasFormatter::new();
         let options = formatter.options_mut();
@@ -88,6 +88,7 @@ pub fn lift(raw: &Raw) -> Instruction {
     Instruction {
         address: raw.ip(),
         length: raw.len() as u8,
+        mode: Mode::default(),
         form: operation.forms.name(raw, operation),
         plain_form: operation.forms.plain_name(raw, operation),
         extensions: &operation.extensions,

@@ -37,7 +37,7 @@ fn read(object: &Object, function: &Function) -> MachineCode {
             && let Some(instruction) = isa.decode(bytes, address)
         {
             if instruction.class != crate::isa::Class::Nop {
-                code.instructions.push(isa.text(bytes, address));
+                code.instructions.push(isa.text(bytes, address, Default::default()));
             }
             code.makes_calls |= instruction.is_call();
             let outermost = debug.as_ref().and_then(|debug| debug.frames(address).pop());

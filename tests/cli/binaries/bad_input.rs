@@ -35,9 +35,9 @@ fn another_architecture_or_format_is_named() {
         let cases = [
             ("i686-linux-gnu", "32-bit x86, is not supported"),
             ("x86_64-linux-gnux32", "32-bit x86-64 (x32), is not supported"),
-            ("armv7-linux-gnueabihf", "32-bit Arm, is not supported"),
+            ("armv7-linux-gnueabihf", "32-bit Arm of another profile than Cortex-M, is not supported"),
             ("aarch64_be-linux-gnu", "big-endian AArch64, is not supported"),
-            ("riscv64-linux-gnu", "RISC-V, is not supported"),
+            ("riscv32 -march=rv32imac_zcmp", "RISC-V with the zcmp extension, is not supported"),
             ("i386-apple-macos", "32-bit x86, is not supported"),
             ("arm64_32-apple-watchos", "32-bit AArch64 (arm64_32), is not supported"),
             ("i686-windows-msvc", "32-bit x86, is not supported"),

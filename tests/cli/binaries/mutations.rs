@@ -102,3 +102,11 @@ fn of_aarch64_code() {
         check("aarch64-linux-gnu-gcc-12 -O3 -g -c program.c -o whole");
     }
 }
+
+#[test]
+fn of_risc_v_and_thumb_code() {
+    if have(&["riscv64-linux-gnu-gcc-12", "arm-none-eabi-gcc"]) {
+        check("riscv64-linux-gnu-gcc-12 -O2 -g -c program.c -o whole");
+        check("arm-none-eabi-gcc -mcpu=cortex-m55 -mfloat-abi=hard -O3 -g -c program.c -o whole");
+    }
+}
