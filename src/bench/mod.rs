@@ -67,6 +67,9 @@ pub fn compare(
     outcome
         .notes
         .extend(runner.fixed_order.map(|why| format!("The layouts keep the order of functions: {why}.")));
+    if !cfg!(target_os = "linux") && options.layouts && contenders.iter().all(Contender::is_built) {
+        outcome.notes.push("No other layouts were timed: relinking needs Linux.".into());
+    }
     let [old, new] = contenders;
     if old.is_in_place() && std::fs::read(&old.program)? == std::fs::read(&new.program)? {
         let note = "The two builds made the same bytes. If they should differ, have each compile afresh: \

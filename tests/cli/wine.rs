@@ -151,5 +151,6 @@ fn compile_lines_keep_their_backslashes() {
     let lines = ["--old", r"bin\cc -O3", "--new", r#""my tools\cc.exe" -O1"#];
     let report = stdout(windows(&folder, "kernels.c --cpu znver4").args(lines));
     assert!(report.contains("kernels.c:5") && report.contains("vectorization lost"), "{report}");
-    windows(&folder, "bench kernels.c --budget 3").args(lines).assert().success();
+    let timed = stdout(windows(&folder, "bench kernels.c --budget 3").args(lines));
+    assert!(timed.contains("relinking needs Linux"), "{timed}");
 }

@@ -145,5 +145,8 @@ fn set_type(isa: &RiscV, statement: &Statement, instruction: &mut Instruction, m
 
 /// The numbers in a mnemonic, such as 2 and 32 in `vlseg2e32.v`.
 fn numbers(mnemonic: &str) -> Vec<u16> {
-    mnemonic.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+    mnemonic
+        .split(|letter: char| !letter.is_ascii_digit())
+        .filter_map(|digits| digits.parse::<u16>().ok())
+        .collect()
 }
