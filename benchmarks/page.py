@@ -63,7 +63,9 @@ def main() -> None:
             )
             browser.evaluate(PAINTED)
             opened = time.perf_counter()
-            browser.evaluate(f"document.querySelector('tr[id] a').click(); {PAINTED}")
+            browser.evaluate("document.querySelector('tr[id] a').click()")
+            while browser.evaluate(f"{PAINTED}.then(() => !document.querySelector('.annotated'))"):
+                pass
             clicked = time.perf_counter()
             loops = browser.evaluate("tables[0].rows.length")
             assert loops >= LEAST_LOOPS and browser.evaluate("tables[0].details.size") == 1, loops

@@ -43,14 +43,14 @@ fn is_unnamed(found: &Loop) -> bool {
 }
 
 /// The loops whose source loop has no pair in their function.
-fn without_lines(matcher: &Matcher) -> [Vec<usize>; 2] {
+fn left_over(matcher: &Matcher) -> [Vec<usize>; 2] {
     let paired_groups: HashSet<usize> = matcher.pairs.iter().map(|(_, group, _)| *group).collect();
     [0, 1].map(|side| {
-        let is_stray = |&index: &usize| {
+        let is_left = |&index: &usize| {
             !matcher.paired[side][index]
                 && matcher.groups[side][index].is_none_or(|group| !paired_groups.contains(&group))
         };
-        (0..matcher.loops[side].len()).filter(is_stray).collect()
+        (0..matcher.loops[side].len()).filter(is_left).collect()
     })
 }
 
@@ -65,7 +65,7 @@ fn pair_in_functions<K: Ord>(
     function: impl Fn(usize, usize) -> Option<K>,
 ) {
     let loops = matcher.loops;
-    for mut left in group_by(without_lines(matcher), function) {
+    for mut left in group_by(left_over(matcher), function) {
         for class in [|role| role, shape::whole_or_part] {
             for members in group_by(left.clone(), |side, index| Some(class(loops[side][index].role))) {
                 let is_sole = members.iter().all(|side| side.len() == 1);
@@ -115,9 +115,9 @@ fn by_shape(
 /// landmarks, and the other loops are sought between the same two of them.
 fn pair_unnamed(matcher: &mut Matcher) {
     let loops = matcher.loops;
-    let unplaced = without_lines(matcher);
+    let leftovers = left_over(matcher);
     let functions = [0, 1].map(|side| {
-        unplaced[side]
+        leftovers[side]
             .chunk_by(|&a, &b| loops[side][a].function == loops[side][b].function)
             .collect::<Vec<_>>()
     });
@@ -146,7 +146,7 @@ fn pair_unnamed(matcher: &mut Matcher) {
     let landmarks = in_common_order(landmarks.into_iter().map(Into::into).collect());
     let stretch =
         |side: usize, index: usize| Some(landmarks.partition_point(|landmark| landmark[side] < index));
-    for members in group_by(without_lines(matcher), stretch) {
+    for members in group_by(left_over(matcher), stretch) {
         let is_sole = members.iter().all(|side| side.len() == 1);
         // A long stretch is cut into like parts, since its loops are roughly in order too.
         let parts = members.iter().map(Vec::len).max().unwrap_or(0).div_ceil(shape::MOST_COMPARED);
