@@ -39,7 +39,7 @@ Exit codes: 0 done; 1 a gate tripped; 2 bad usage or input.";
 /// Which loops got slower after a compiler change, whether it matters, and why
 ///
 /// Without a command, compares the loops of OLD and NEW by their cycles for one source iteration. Each
-/// is a folder, program, library, object, archive, assembly listing, or a saved `loops --format json`.
+/// is a folder, program, library, object, archive, assembly listing, or a baseline that `loops` saved.
 /// Given one path, none or more than two, compares the TI listings of the two compiler versions there.
 #[derive(Parser)]
 #[command(name = "cyclediff", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]

@@ -3,25 +3,8 @@
 use std::collections::BTreeMap;
 
 use regex::Regex;
-use serde::Deserialize;
 
-use super::file::{Amount, FormCost};
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Amendment {
-    /// A regular expression for the start of the forms.
-    forms: String,
-    /// From every input.
-    latency: Option<Amount>,
-    slots: Option<Amount>,
-    ports: Option<BTreeMap<String, Amount>>,
-    /// Sets of ports whose work goes to others.
-    #[serde(default)]
-    moved: BTreeMap<String, String>,
-    /// Multiplies the work at all ports.
-    work_factor: Option<Amount>,
-}
+use super::file::{Amendment, FormCost};
 
 impl Amendment {
     pub fn pattern(&self) -> Result<Regex, String> {

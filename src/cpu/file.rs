@@ -7,8 +7,6 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use super::amendment::Amendment;
-
 const FORMAT: u32 = 1;
 const LINE_WIDTH: usize = 110;
 
@@ -271,4 +269,20 @@ fn write_list(out: &mut impl Write, key: &str, items: &[impl AsRef<str>]) -> std
         column += item.len() + 2;
     }
     writeln!(out, "\n]")
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Amendment {
+    /// A regular expression for the start of the forms.
+    pub forms: String,
+    /// From every input.
+    pub latency: Option<Amount>,
+    pub slots: Option<Amount>,
+    pub ports: Option<BTreeMap<String, Amount>>,
+    /// Sets of ports whose work goes to others.
+    #[serde(default)]
+    pub moved: BTreeMap<String, String>,
+    /// Multiplies the work at all ports.
+    pub work_factor: Option<Amount>,
 }

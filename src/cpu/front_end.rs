@@ -20,7 +20,7 @@ pub fn anywhere(model: &Model, code: &[Priced]) -> Limit {
 pub fn flash(model: &Model, code: &[Priced]) -> Limit {
     let (line_bytes, wait_states) =
         (model.core(Parameter::FlashLineBytes), model.core(Parameter::FlashWaitStates));
-    let lines = |run: Run| ((run.span().1 - run.span().0 + 1) as f64 / line_bytes).ceil();
+    let lines = |run: Straight| ((run.span().1 - run.span().0 + 1) as f64 / line_bytes).ceil();
     let cycles = match line_bytes > 0.0 && wait_states > 0.0 {
         true => runs(code).map(lines).sum::<f64>() * (1.0 + wait_states),
         false => 0.0,
@@ -52,18 +52,18 @@ pub fn in_place(model: &Model, code: &[Priced]) -> Option<(Limit, Misplacement)>
 
 /// The stretches between taken branches. A trip that is entered in the middle of a stretch has that
 /// stretch in two parts, which are joined here.
-fn runs<'a>(code: &'a [Priced<'a>]) -> impl Iterator<Item = Run<'a>> {
+fn runs<'a>(code: &'a [Priced<'a>]) -> impl Iterator<Item = Straight<'a>> {
     let follows = |a: &Priced, b: &Priced| a.instruction.end() == b.instruction.address;
     let mut parts: Vec<&[Priced]> = code.chunk_by(follows).collect();
     let wraps = parts.len() > 1 && follows(&code[code.len() - 1], &code[0]);
     let mut lead_in = if wraps { parts.pop() } else { None };
-    parts.into_iter().map(move |part| Run([lead_in.take().unwrap_or_default(), part]))
+    parts.into_iter().map(move |part| Straight([lead_in.take().unwrap_or_default(), part]))
 }
 
 #[derive(Clone, Copy)]
-struct Run<'a>([&'a [Priced<'a>]; 2]);
+struct Straight<'a>([&'a [Priced<'a>]; 2]);
 
-impl<'a> Run<'a> {
+impl<'a> Straight<'a> {
     fn code(self) -> impl DoubleEndedIterator<Item = &'a Priced<'a>> {
         self.0.into_iter().flatten()
     }
@@ -84,7 +84,7 @@ fn slots(code: &[Priced]) -> f64 {
     code.iter().map(|each| each.slots).sum()
 }
 
-fn best_cycles(model: &Model, run: Run) -> f64 {
+fn best_cycles(model: &Model, run: Straight) -> f64 {
     let (first, last) = run.span();
     let lines = ((last - first + 1) as f64 / model.core(Parameter::FetchLineBytes)).ceil();
     let fetches = (run.0.map(slots).iter().sum::<f64>() / model.core(Parameter::FetchWidth)).ceil();
@@ -92,7 +92,7 @@ fn best_cycles(model: &Model, run: Run) -> f64 {
         .max(model.core(Parameter::TakenBranchCycles))
 }
 
-fn line_cycles(model: &Model, run: Run) -> Option<(f64, Misplacement)> {
+fn line_cycles(model: &Model, run: Straight) -> Option<(f64, Misplacement)> {
     let line_bytes = model.core(Parameter::FetchLineBytes) as u64;
     let lines = run.blocks_touched(line_bytes);
     let boundary = (run.span().0 / line_bytes + 1).checked_mul(line_bytes)?;
@@ -101,7 +101,7 @@ fn line_cycles(model: &Model, run: Run) -> Option<(f64, Misplacement)> {
 
 /// Under the microcode that mends Intel's JCC erratum, a jump that crosses or ends on a 32-byte
 /// boundary is never cached decoded. The decoders then feed its run, and idle a cycle after it.
-fn erratum_cycles(model: &Model, run: Run) -> Option<(f64, Misplacement)> {
+fn erratum_cycles(model: &Model, run: Straight) -> Option<(f64, Misplacement)> {
     let decoded_bytes = Some(model.core(Parameter::ErratumDecodeBytes) as u64).filter(|&bytes| bytes > 0)?;
     let mut fused_start = None;
     let jump = run.code().find_map(|each| {

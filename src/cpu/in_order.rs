@@ -6,7 +6,7 @@
 
 use super::dependency::{address_step, forwards_to, load_latency};
 use super::file::Parameter::{self, FlashWaitStates, LoadStall, TakenBranchStall};
-use super::ports::PortSet;
+use super::port_set::PortSet;
 use super::price::Priced;
 use super::{Limit, Model, positions};
 use crate::isa::{Class, Flow, Reg, RegSet};

@@ -17,6 +17,7 @@ mod import;
 mod in_order;
 mod issue;
 mod model;
+mod port_set;
 mod ports;
 mod price;
 mod routines;

@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::amendment::Amendment;
 use super::builtin::{self, BuiltIn};
+use super::file::Amendment;
 use super::file::{self, FormCost, Layer, Parameter};
 use super::host;
-use super::ports::{PortSet, Ports};
+use super::port_set::{PortSet, Ports};
 use crate::isa::Architecture;
 
 const WAIT_STATES: &str = ":wait-states=";

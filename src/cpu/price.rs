@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::file::Parameter;
 use super::model::Entry;
-use super::ports::PortSet;
+use super::port_set::PortSet;
 use super::{Model, splits};
 use crate::isa::{Class, Flow, Instruction, Isa, Operand};
 

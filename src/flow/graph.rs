@@ -1,17 +1,9 @@
 //! A function's control-flow graph.
-//!
-//! Data is cut out of a function's ranges, so it is decoded from end to end and then cut into
-//! blocks. Following branches from the entry instead would lose every case of a `switch` whose
-//! table cannot be read.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::jump_table;
-use crate::isa::{Class, Flow, Instruction, Isa, Mode, Reg};
-
-/// A `switch` inside a case of another is readable only once the outer one is.
-const NESTED_TABLE_ROUNDS: usize = 4;
+use crate::isa::{Class, Flow, Instruction, Isa, Reg};
 
 /// The program around a function.
 pub trait Image {
@@ -73,51 +65,7 @@ pub fn sweep(
     }
 }
 
-/// Where no instruction runs on into the next, that has the mode of a jump to it.
-fn decode(isa: &dyn Isa, image: &dyn Image, ranges: &[Range<u64>]) -> Vec<Instruction> {
-    let (mut instructions, mut mode, mut modes_at) =
-        (Vec::<Instruction>::new(), Mode::default(), BTreeMap::new());
-    sweep(image, ranges, |bytes, Range { start: address, end }| {
-        if instructions.last().is_some_and(|last| !last.flow.may_run_on()) {
-            mode = modes_at.remove(&address).unwrap_or(mode);
-        }
-        let mut decoded = isa.decode_in(bytes, address, &mut mode).filter(|decoded| decoded.end() <= end)?;
-        match decoded.flow {
-            Flow::Jump(to) | Flow::Branch(to, _) if mode != Mode::default() => _ = modes_at.insert(to, mode),
-            Flow::Call(_) if decoded.end() == end && image.switches(&decoded) => {
-                decoded.flow = Flow::IndirectJump
-            }
-            _ => {}
-        }
-        instructions.push(decoded);
-        instructions.last().map(|decoded| decoded.length)
-    });
-    instructions
-}
-
 impl Graph {
-    /// `ranges` start with the one that holds the entry. `None` if the entry is no instruction.
-    pub fn build(isa: &dyn Isa, image: &dyn Image, ranges: &[Range<u64>]) -> Option<Graph> {
-        let mut instructions = decode(isa, image, ranges);
-        instructions.sort_by_key(|instruction| instruction.address);
-        let mut graph = Graph { instructions, blocks: Vec::new(), entry: 0 };
-        let entry = graph.instruction_at(ranges.first()?.start)?;
-        let aborts: Vec<bool> = graph.instructions.iter().map(|each| aborts(each, image)).collect();
-
-        let mut tables = BTreeMap::new();
-        graph.cut(entry, &aborts, &tables);
-        for _ in 0..NESTED_TABLE_ROUNDS {
-            let found = jump_table::targets(&graph, image, isa.address_mask());
-            if found == tables {
-                break;
-            }
-            tables = found;
-            graph.cut(entry, &aborts, &tables);
-        }
-        graph.adopt_orphans(isa.stack_pointer());
-        Some(graph)
-    }
-
     /// The position of the instruction that covers `address`.
     pub fn instruction_at(&self, address: u64) -> Option<usize> {
         let at = self.instructions.partition_point(|each| each.address <= address).checked_sub(1)?;
@@ -163,7 +111,7 @@ impl Graph {
     }
 
     /// Makes the blocks and edges. `tables` gives the targets of indirect jumps, by position.
-    fn cut(&mut self, entry: usize, aborts: &[bool], tables: &BTreeMap<usize, Vec<usize>>) {
+    pub(super) fn cut(&mut self, entry: usize, aborts: &[bool], tables: &BTreeMap<usize, Vec<usize>>) {
         let count = self.instructions.len();
         let targets = |at: usize| -> Vec<usize> {
             match self.instructions[at].flow {
@@ -221,7 +169,7 @@ impl Graph {
 
     /// Code that no edge reaches is taken to be the target of an unreadable indirect jump, so that
     /// its loops are still found.
-    fn adopt_orphans(&mut self, stack_pointer: Reg) {
+    pub(super) fn adopt_orphans(&mut self, stack_pointer: Reg) {
         let all = 0..self.blocks.len();
         let is_orphan = |block: usize| block != self.entry && self.blocks[block].predecessors.is_empty();
         // A jump that follows the release of the stack frame is a tail call.
@@ -239,12 +187,5 @@ impl Graph {
         orphans.iter().for_each(|&orphan| self.blocks[orphan].predecessors.push(jump));
         self.blocks[jump].guessed = true;
         self.blocks[jump].successors = orphans;
-    }
-}
-
-fn aborts(instruction: &Instruction, image: &dyn Image) -> bool {
-    match instruction.flow {
-        Flow::Call(_) | Flow::IndirectCall => image.never_returns(instruction),
-        flow => flow == Flow::Stop,
     }
 }

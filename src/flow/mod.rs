@@ -1,5 +1,6 @@
 //! Control flow: graphs, loops, and what changes from one trip to the next.
 
+mod build;
 mod forest;
 mod graph;
 mod jump_table;

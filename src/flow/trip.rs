@@ -43,7 +43,7 @@ pub struct Motion {
     /// The accesses whose address moves by a constant.
     pub streams: Vec<Stream>,
     /// Of the accesses whose address moves otherwise, the most that have one width and direction.
-    pub most_like_strays: u32,
+    pub most_alike_irregular: u32,
     /// The distinct sizes of the constant steps of registers and exit tests, smallest first.
     pub counter_steps: Vec<u64>,
     /// The trips of one entry, if the code fixes them. Another exit may end the loop sooner.
@@ -60,7 +60,7 @@ pub struct Motion {
     /// The accesses whose address moves, by a constant or not.
     pub moving_accesses: Vec<usize>,
     /// How many scalar ones move by a step that is fixed but not known, as down a column of run-time width.
-    pub steady_strays: u32,
+    pub steady_irregular: u32,
     /// The constant arguments of each call and repeated instruction.
     pub arguments: FxHashMap<usize, [Option<i64>; ARGUMENTS]>,
 }
@@ -151,8 +151,8 @@ impl Motion {
         motion.counter_steps.extend(steps.map(i64::unsigned_abs).filter(|&step| step != 0));
         let strides: Vec<_> =
             (0..code.len()).map(|at| step(seen.each_ref().map(|trip| trip[at].address))).collect();
-        let mut strays: FxHashMap<(u16, bool), u32> = FxHashMap::default();
-        let mut steady_strays = FxHashSet::default();
+        let mut irregular: FxHashMap<(u16, bool), u32> = FxHashMap::default();
+        let mut steady_irregular = FxHashSet::default();
         for (at, stride) in strides.iter().enumerate() {
             let addresses = seen.each_ref().map(|trip| trip[at].address);
             if *stride != Some(0) && code[at].memory.is_some() && code[at].flow == Flow::Next {
@@ -164,14 +164,14 @@ impl Motion {
                 Some(0) if on_stack => motion.stack_accesses.push(at),
                 Some(0) => {}
                 None => {
-                    steady_strays.extend(
+                    steady_irregular.extend(
                         addresses[0]
                             .filter(|_| is_steady(addresses) && code[at].vector.is_none())
                             .map(|first| first.terms),
                     );
                     if let Some(access) = code[at].memory.filter(|_| code[at].accesses() > 0) {
                         let width = access.bytes / code[at].accesses() as u16;
-                        *strays.entry((width, access.stores)).or_default() += code[at].accesses();
+                        *irregular.entry((width, access.stores)).or_default() += code[at].accesses();
                     }
                 }
                 Some(stride) => motion.streams.push(Stream {
@@ -185,8 +185,8 @@ impl Motion {
                 }),
             }
         }
-        motion.steady_strays = steady_strays.len() as u32;
-        motion.most_like_strays = strays.into_values().max().unwrap_or(0);
+        motion.steady_irregular = steady_irregular.len() as u32;
+        motion.most_alike_irregular = irregular.into_values().max().unwrap_or(0);
         motion.forwards = forwards(&code, &seen, &strides);
 
         let exits = path.iter().filter(|piece| piece.instruction().is_some()).enumerate();

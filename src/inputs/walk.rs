@@ -98,7 +98,7 @@ impl Found {
                 Ok(Content::Baseline) => found.baselines.push(path),
                 Ok(Content::Empty) => found.warnings.push(format!("{shown} is empty; make it again")),
                 Ok(Content::Other) if path == root => {
-                    let kinds = "a TI listing, machine code or the output of `cyclediff loops --format json`";
+                    let kinds = "a TI listing, machine code or a baseline from `cyclediff loops`";
                     found.warnings.push(format!("{shown} is not {kinds}; {HOW_TO_BUILD}"));
                 }
                 Ok(Content::Other) => found.others += 1,

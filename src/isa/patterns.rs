@@ -10,9 +10,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-pub struct Patterns(Vec<Row>);
+pub struct Patterns(Vec<PatternRow>);
 
-struct Row {
+struct PatternRow {
     /// In bits.
     length: usize,
     mask: u32,
@@ -30,14 +30,17 @@ impl Patterns {
     pub fn new(table: &'static str) -> Patterns {
         let lines = || table.lines().filter(|line| !line.starts_with('#'));
         let lists: FxHashMap<&str, &str> = lines().filter_map(|line| line.split_once(" = ")).collect();
-        let mut rows: Vec<Row> =
-            lines().filter_map(|line| line.split_once("  ")).map(|row| Row::new(row, &lists)).collect();
+        let mut rows: Vec<PatternRow> = lines()
+            .filter_map(|line| line.split_once("  "))
+            .map(|row| PatternRow::new(row, &lists))
+            .collect();
         rows.sort_by_key(|row| row.mask.count_zeros());
         Patterns(rows)
     }
 
     pub fn text(&self, word: u32, bytes: u8) -> Option<String> {
-        let applies = |row: &&Row| word & row.mask == row.value && row.length == 8 * usize::from(bytes);
+        let applies =
+            |row: &&PatternRow| word & row.mask == row.value && row.length == 8 * usize::from(bytes);
         self.0.iter().filter(applies).find_map(|row| row.pieces.iter().map(|each| each.text(word)).collect())
     }
 
@@ -51,8 +54,8 @@ impl Patterns {
     }
 }
 
-impl Row {
-    fn new((pattern, text): (&str, &'static str), lists: &FxHashMap<&str, &'static str>) -> Row {
+impl PatternRow {
+    fn new((pattern, text): (&str, &'static str), lists: &FxHashMap<&str, &'static str>) -> PatternRow {
         static FIELD: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"<([a-z]+)(?:\*(-?\d+))?([-+]\d+)?(?::([^>]+))?>").unwrap());
         let marks: Vec<char> = pattern.chars().rev().filter(|&mark| mark != ' ').collect();
@@ -73,7 +76,7 @@ impl Row {
             done = field.get_match().end();
         }
         pieces.push(Piece::Text(&text[done..]));
-        Row { length: marks.len(), mask: set('0') | set('1'), value: set('1'), pieces }
+        PatternRow { length: marks.len(), mask: set('0') | set('1'), value: set('1'), pieces }
     }
 }
 

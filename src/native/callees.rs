@@ -3,29 +3,22 @@
 use std::collections::BTreeSet;
 
 use super::digest;
-use super::reader::Reader;
+use super::reader::{Callee, Reader};
 use crate::binary::Function;
 use crate::cpu;
 use crate::flow::{Forest, Graph};
 use crate::isa::{ARGUMENTS, Class, Flow, Instruction};
 use crate::loops::{Body, Digest, Leeway, LeewayKind};
 
-/// How many levels of calls are followed.
-pub const DEEPEST_CALL: usize = 3;
 /// A call and its return are taken jumps, each of which ends a cycle's fetch.
 const CALL_CYCLES: f64 = 3.0;
+/// A function of more bytes is not priced where it is called.
+const LARGEST_PRICED: u64 = 4096;
 /// Calls overlap unless each waits for the last. A callee's chains of results then take about this many
 /// times as long as its ports do.
 const LATENCY_OVER_THROUGHPUT: f64 = 3.0;
 /// In x86-64, `rep` counts in the register of a call's fourth argument.
 const REPEAT_ARGUMENT: usize = 3;
-
-/// A short function of the object that has no loops, as its callers see it.
-pub struct Callee {
-    pub body: Body,
-    /// With those of its own short callees.
-    pub digest: Digest,
-}
 
 /// What a call or a repeated instruction adds to the code around it.
 pub struct Price {
@@ -182,5 +175,17 @@ pub fn body(reader: &Reader, graph: &Graph, forest: &Forest, depth: usize) -> Bo
         instructions: whole.map_or(0, |whole| whole.instructions),
         callees: names(reader, calls(graph, returning().filter(is_straight))),
         left_out,
+    }
+}
+
+impl Reader<'_> {
+    /// The function that `call` reaches in this object, if it is short and `depth` allows one more level.
+    pub fn short_callee(&self, call: &Instruction, depth: usize) -> Option<&Callee> {
+        let (depth, (function, called)) = (depth.checked_sub(1)?, self.local_callee(call)?);
+        let price = || {
+            let bytes: u64 = function.ranges.iter().map(|range| range.end - range.start).sum();
+            (bytes <= LARGEST_PRICED).then(|| callee(self, function, depth))?
+        };
+        called.priced[depth].get_or_init(price).as_ref()
     }
 }

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::analysis::Analysis;
 use super::family::Place;
-use super::function::Analysis;
 use super::tally::{self, Tally};
 use super::trip::{Costed, Costs, Trip, is_placed};
 use super::{digest, listing};

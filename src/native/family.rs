@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::function::Analysis;
+use super::analysis::Analysis;
 use super::naming::Name;
 use super::sites::SiteId;
 use super::trip::{Costs, Trip};
@@ -206,7 +206,7 @@ fn assign_roles(
                 .count_divisor
                 .is_some_and(|divisor| places[index].unroll == Unroll::Known(divisor))
         }),
-        has_fixed_strides: costs[index].as_ref().is_ok_and(|costed| costed.trip.motion.steady_strays == 0),
+        has_fixed_strides: costs[index].as_ref().is_ok_and(|costed| costed.trip.motion.steady_irregular == 0),
         lines: analysis.lines(index, analysis.forest.loops[index].blocks.iter().copied()).len(),
     };
     let members: Vec<Member> = family.iter().map(member).collect();

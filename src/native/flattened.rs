@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::analysis::Analysis;
 use super::family::Place;
-use super::function::Analysis;
 use super::sites::SiteId;
 use crate::isa::Flow;
 use crate::loops::Flattened;

@@ -1,34 +1,37 @@
-//! One function, with its control flow and the source of each instruction.
+//! The steps from an object's functions to their loops.
 
-use super::naming::{self, Name, Votes};
-use super::reader::{Found, Reader};
-use super::sites::{SiteId, Sites};
+use rayon::prelude::*;
+
+use super::analysis::{Analysis, distinct};
+use super::naming::{self, Votes};
+use super::reader::{DEEPEST_CALL, Found, Reader, Reading};
+use super::sites::Sites;
 use super::sources::Outlines;
-use super::{callees, describe, digest, fallbacks, family, flattened, nests, trip};
-use crate::binary::{Frame, Function};
-use crate::flow::{Entry, Evaluator, Forest, Graph, Step, may_loop};
+use super::{Choice, callees, describe, digest, fallbacks, family, flattened, nests, trip};
+use crate::binary::{DebugInfo, Frame, Function, Object, Producer};
+use crate::flow::{Evaluator, Forest, Graph, may_loop};
 use crate::isa::{Class, Flow};
-use crate::loops::{self, Digest};
+use crate::loops::{self};
 
 /// About half a million instructions.
 const LARGEST_FUNCTION: u64 = 2 << 20;
 
-pub struct Analysis<'a, 'o> {
-    pub reader: &'a Reader<'o>,
-    pub function: &'a Function,
-    pub graph: Graph,
-    pub forest: Forest,
-    pub sites: Sites<'a>,
-    /// For each instruction of the graph.
-    pub site_of: Vec<Option<SiteId>>,
-    /// For each loop of the forest.
-    pub names: Vec<Option<Name>>,
-    pub entries: Vec<Entry>,
-    pub digest: Digest,
+impl Reader<'_> {
+    /// In parallel.
+    pub fn read(self, chosen: &Choice) -> Reading {
+        let functions = self.object.functions.par_iter().filter(|function| chosen(self.object, function));
+        let mut functions: Vec<Found> = functions.filter_map(|each| read(&self, each)).collect();
+        let mut warnings = self.warnings;
+        warnings.extend(functions.iter_mut().filter_map(|found| found.warning.take()));
+        warnings.extend(self.debug.iter().flat_map(DebugInfo::problems));
+        let producer = self.object.producer(self.debug.as_ref());
+        let flushes_denormals = flushes_denormals(self.object, &producer);
+        Reading { producer, flushes_denormals, functions, warnings, ..Reading::empty(self.object) }
+    }
 }
 
 /// `None` if the function has nothing to report.
-pub fn read(reader: &Reader, function: &Function) -> Option<Found> {
+fn read(reader: &Reader, function: &Function) -> Option<Found> {
     let bytes = function.ranges.iter().map(|range| range.end - range.start).sum();
     let found = Found { symbol: function.symbol.clone(), bytes, ..Found::default() };
     if bytes > LARGEST_FUNCTION {
@@ -117,7 +120,7 @@ impl<'a, 'o> Analysis<'a, 'o> {
             loops: (!loops.is_empty()).then(|| {
                 digest::combined(Vec::from_iter(loops.iter().map(|each| each.code().map(|code| code.hash))))
             }),
-            body: callees::body(reader, graph, forest, callees::DEEPEST_CALL),
+            body: callees::body(reader, graph, forest, DEEPEST_CALL),
         }
     }
 
@@ -142,54 +145,15 @@ impl<'a, 'o> Analysis<'a, 'o> {
             taken: around.filter_map(|outer| Some(self.names[outer]?.site)).collect(),
         }
     }
-
-    /// Where control goes when it leaves loop `index` from `block`.
-    pub fn exit_from(&self, index: usize, block: usize) -> Option<usize> {
-        self.graph.blocks[block].successors.iter().copied().find(|&to| !self.forest.contains(index, to))
-    }
-
-    pub fn is_exit(&self, index: usize, block: usize) -> bool {
-        self.graph.may_leave(block) || self.exit_from(index, block).is_some()
-    }
-
-    pub fn blocks_of(&self, step: Step) -> Vec<usize> {
-        match step {
-            Step::Block(block) => vec![block],
-            Step::Inner(inner) => self.forest.loops[inner].blocks.clone(),
-        }
-    }
-
-    /// Whether the loop is only a shorter way round the source loop that its parent was made from.
-    pub fn is_shortcut(&self, index: usize) -> bool {
-        let site = |index: usize| self.names[index].map(|name| name.site);
-        // A macro or an array statement may hold a whole nest, but one `for` is one loop.
-        let is_keyword = site(index).is_some_and(|site| self.sites[site].header.is_some());
-        site(index).is_some()
-            && self.forest.loops[index].parent.and_then(site) == site(index)
-            && (is_keyword || !nests::restarts(self, index))
-    }
-
-    /// The distinct lines of these blocks, in the function that holds loop `index`'s source.
-    pub fn lines(&self, index: usize, blocks: impl IntoIterator<Item = usize>) -> Vec<u32> {
-        let Some(name) = self.names[index] else { return Vec::new() };
-        distinct(self.sites_in(blocks).filter_map(|site| self.sites.line_beside(site, name.site)))
-    }
-
-    /// The distinct sites of these blocks, where a library's code counts as the user's call to it.
-    pub fn users_sites(&self, blocks: impl IntoIterator<Item = usize>) -> Vec<SiteId> {
-        let is_users = |&site: &SiteId| !self.sites[site].in_library && self.sites[site].frame.line != 0;
-        distinct(self.sites_in(blocks).filter_map(|site| self.sites.stack(site).find(is_users)))
-    }
-
-    fn sites_in(&self, blocks: impl IntoIterator<Item = usize>) -> impl Iterator<Item = SiteId> {
-        let code = blocks.into_iter().flat_map(|block| self.graph.blocks[block].span.clone());
-        code.filter(|&at| self.graph.instructions[at].class != Class::Nop).filter_map(|at| self.site_of[at])
-    }
 }
 
-fn distinct(items: impl Iterator<Item = u32>) -> Vec<u32> {
-    let mut items: Vec<u32> = items.collect();
-    items.sort_unstable();
-    items.dedup();
-    items
+/// Compilers link a routine that does so when asked for fast mathematics.
+fn flushes_denormals(object: &Object, producer: &Producer) -> Option<bool> {
+    let is_fast =
+        |option: &String| matches!(&**option, "-Ofast" | "-ffast-math" | "-funsafe-math-optimizations");
+    let is_named = |name: &str| object.functions.iter().any(|function| function.name == name);
+    match object.linked {
+        true => is_named("main").then(|| is_named("set_fast_math")).filter(|_| is_named("frame_dummy")),
+        false => (!producer.options.is_empty()).then(|| producer.options.iter().any(is_fast)),
+    }
 }

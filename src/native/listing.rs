@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::function::Analysis;
+use super::analysis::Analysis;
 use super::naming::Name;
 use super::trip::Costs;
 use crate::isa::{Class, Flow};

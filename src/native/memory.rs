@@ -85,7 +85,7 @@ pub fn traffic(motion: &Motion, trips: Option<u32>) -> Traffic {
         walks.push(Walk { stride: together[0].stride, streams: together.to_vec() });
     }
     let far = walks.iter().filter(|walk| walk.is_far()).map(|walk| walk.new_lines_a_trip().round() as u32);
-    let far_lines = far.sum::<u32>() + motion.steady_strays;
+    let far_lines = far.sum::<u32>() + motion.steady_irregular;
     let Some(trips) = trips.map(u64::from) else { return Traffic { far_lines, ..Traffic::default() } };
 
     let lines: Vec<f64> = walks.iter().map(Walk::new_lines_a_trip).collect();
@@ -98,6 +98,6 @@ pub fn traffic(motion: &Motion, trips: Option<u32>) -> Traffic {
         missed.map_or(0.0, |cache| if walk.is_far() { cache.cycles_alone } else { cache.cycles_in_run })
     };
     let cycles = walks.iter().zip(&lines).fold(0.0, |sum, (walk, lines)| sum + cost(walk) * lines);
-    let fits_cache = cycles == 0.0 && footprint <= CACHES[0].lines as f64 && motion.steady_strays == 0;
+    let fits_cache = cycles == 0.0 && footprint <= CACHES[0].lines as f64 && motion.steady_irregular == 0;
     Traffic { far_lines, fits_cache, cycles }
 }

@@ -4,6 +4,7 @@
 //! made from, `trip` prices a path round it, `family` gives unroll factors and roles, and
 //! `describe` writes all that in the shared vocabulary.
 
+mod analysis;
 mod callees;
 mod describe;
 mod digest;

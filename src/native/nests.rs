@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::function::Analysis;
+use super::analysis::Analysis;
 use super::naming::Name;
 use super::sites::SiteId;
 use crate::isa::{Flow, RegSet};
@@ -113,4 +113,16 @@ pub fn tell_apart(analysis: &mut Analysis, index: usize) {
     let outer = sites[name.site].source_loop.filter(is_free).map(|keyword| (parent, keyword));
     let renamed = if 2 * nested.len() >= all { inner.or(outer) } else { outer.or(inner) };
     renamed.into_iter().for_each(|(at, site)| analysis.names[at] = Some(Name { site, is_guess: false }));
+}
+
+impl Analysis<'_, '_> {
+    /// Whether the loop is only a shorter way round the source loop that its parent was made from.
+    pub fn is_shortcut(&self, index: usize) -> bool {
+        let site = |index: usize| self.names[index].map(|name| name.site);
+        // A macro or an array statement may hold a whole nest, but one `for` is one loop.
+        let is_keyword = site(index).is_some_and(|site| self.sites[site].header.is_some());
+        site(index).is_some()
+            && self.forest.loops[index].parent.and_then(site) == site(index)
+            && (is_keyword || !restarts(self, index))
+    }
 }

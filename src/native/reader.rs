@@ -1,23 +1,22 @@
-//! Reads one object's functions, in parallel.
+//! One object, with what is known of the functions that its code calls.
 
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::callees::{self, Callee, DEEPEST_CALL};
+use super::Options;
 use super::sources::Texts;
-use super::{Choice, Options, function};
 use crate::binary::{self, DebugInfo, Function, Object, Producer};
 use crate::cpu::Model;
 use crate::flow::{Image, sweep};
 use crate::isa::{Architecture, Flow, Instruction, Isa, Mode};
-use crate::loops::{self, Digest, Flattened, Loop, Sources};
+use crate::loops::{self, Body, Digest, Flattened, Loop, Sources};
 
 /// A function of more instructions is not spelled out where it is called.
 const LONGEST_SPELLED: usize = 64;
-/// One of more bytes is not priced there at all.
-const LARGEST_PRICED: u64 = 4096;
+
+/// How many levels of calls are followed.
+pub const DEEPEST_CALL: usize = 3;
 
 pub struct Reader<'a> {
     pub object: &'a Object<'a>,
@@ -30,15 +29,22 @@ pub struct Reader<'a> {
     callees: Vec<OnceLock<Box<Called>>>,
     /// The functions by name, for calls that go through the linker's tables.
     by_name: OnceLock<FxHashMap<&'a str, usize>>,
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
-struct Called {
+/// A short function of the object that has no loops, as its callers see it.
+pub struct Callee {
+    pub body: Body,
+    /// With those of its own short callees.
+    pub digest: Digest,
+}
+
+pub(super) struct Called {
     never_returns: bool,
     /// Its instructions, if they are few and run straight to a return.
     straight: Option<Vec<Instruction>>,
     /// By how many levels of its own calls are followed. Each level asks only for lower ones, so recursion ends.
-    priced: [OnceLock<Option<Callee>>; DEEPEST_CALL],
+    pub priced: [OnceLock<Option<Callee>>; DEEPEST_CALL],
 }
 
 /// What one object holds.
@@ -99,17 +105,6 @@ impl<'a> Reader<'a> {
         Reader { object, isa, model, options, debug, texts, callees, by_name: OnceLock::new(), warnings }
     }
 
-    pub fn read(self, chosen: &Choice) -> Reading {
-        let functions = self.object.functions.par_iter().filter(|function| chosen(self.object, function));
-        let mut functions: Vec<Found> = functions.filter_map(|each| function::read(&self, each)).collect();
-        let mut warnings = self.warnings;
-        warnings.extend(functions.iter_mut().filter_map(|found| found.warning.take()));
-        warnings.extend(self.debug.iter().flat_map(DebugInfo::problems));
-        let producer = self.object.producer(self.debug.as_ref());
-        let flushes_denormals = flushes_denormals(self.object, &producer);
-        Reading { producer, flushes_denormals, functions, warnings, ..Reading::empty(self.object) }
-    }
-
     /// The name of the function that a call reaches, directly or through the linker's tables.
     pub fn callee(&self, call: &Instruction) -> Option<&str> {
         self.object.name_at(call_address(call)?)
@@ -135,17 +130,7 @@ impl<'a> Reader<'a> {
         self.local_callee(call).filter(|_| call.is_call())?.1.straight.as_deref()
     }
 
-    /// The function that `call` reaches in this object, if it is short and `depth` allows one more level.
-    pub fn short_callee(&self, call: &Instruction, depth: usize) -> Option<&Callee> {
-        let (depth, (function, called)) = (depth.checked_sub(1)?, self.local_callee(call)?);
-        let price = || {
-            let bytes: u64 = function.ranges.iter().map(|range| range.end - range.start).sum();
-            (bytes <= LARGEST_PRICED).then(|| callees::callee(self, function, depth))?
-        };
-        called.priced[depth].get_or_init(price).as_ref()
-    }
-
-    fn local_callee(&self, call: &Instruction) -> Option<(&Function, &Called)> {
+    pub(super) fn local_callee(&self, call: &Instruction) -> Option<(&Function, &Called)> {
         let (mut target, functions) = (call_address(call)?, &self.object.functions);
         if call.memory.is_some_and(|slot| slot.registers().is_empty()) {
             target = self
@@ -201,17 +186,6 @@ impl<'a> Reader<'a> {
         });
         // Assembly routines may run on into the next one.
         !way_out && last.is_some_and(|flow| !matches!(flow, Flow::Branch(..)))
-    }
-}
-
-/// Compilers link a routine that does so when asked for fast mathematics.
-fn flushes_denormals(object: &Object, producer: &Producer) -> Option<bool> {
-    let is_fast =
-        |option: &String| matches!(&**option, "-Ofast" | "-ffast-math" | "-funsafe-math-optimizations");
-    let is_named = |name: &str| object.functions.iter().any(|function| function.name == name);
-    match object.linked {
-        true => is_named("main").then(|| is_named("set_fast_math")).filter(|_| is_named("frame_dummy")),
-        false => (!producer.options.is_empty()).then(|| producer.options.iter().any(is_fast)),
     }
 }
 

@@ -1,7 +1,8 @@
 //! Counts what a loop is made of.
 
+use super::analysis::Analysis;
 use super::callees;
-use super::function::Analysis;
+use super::reader::DEEPEST_CALL;
 use super::trip::{Costed, Costs};
 use crate::isa::{Class, FloatOperation, Flow, Instruction};
 use crate::loops::{Contents, Mix, Work};
@@ -87,7 +88,7 @@ pub fn contents(analysis: &Analysis, index: usize) -> Contents {
         callee_digests: callees::digests(
             analysis.reader,
             callees::calls(&analysis.graph, blocks()),
-            callees::DEEPEST_CALL,
+            DEEPEST_CALL,
         ),
         prefetches: count(Instruction::is_prefetch),
         streaming_stores: count(Instruction::is_streaming_store),

@@ -7,9 +7,10 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::callees::{self, DEEPEST_CALL};
-use super::function::Analysis;
+use super::analysis::Analysis;
+use super::callees::{self};
 use super::memory::{self, Traffic};
+use super::reader::DEEPEST_CALL;
 use super::sites::SiteId;
 use crate::cpu::{self, Cost, Model};
 use crate::flow::{Evaluator, Motion, Paths, Piece, Step};

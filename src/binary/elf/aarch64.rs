@@ -2,8 +2,7 @@
 
 use object::{Object as _, elf};
 
-use super::machine::Machine;
-use super::relocate::Site;
+use super::machine::{Machine, Site};
 use crate::binary::aarch64::{REACH, in_page, pages, split_field, stubs};
 use crate::binary::patch::Patch;
 use crate::isa::aarch64::AAPCS64;

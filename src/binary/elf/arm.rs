@@ -3,8 +3,7 @@
 use object::elf;
 
 use super::attributes::{self, Attribute};
-use super::machine::Machine;
-use super::relocate::Site;
+use super::machine::{Machine, Site};
 use crate::binary::Parsed;
 use crate::binary::patch::Patch;
 use crate::isa::thumb::AAPCS;

@@ -18,6 +18,7 @@ mod debug;
 mod debug_files;
 mod imports;
 mod machine;
+mod machines;
 mod relocate;
 mod riscv;
 mod sections;
@@ -34,12 +35,12 @@ use super::{Parsed, Producer, unwind};
 use crate::isa::Target;
 
 pub fn target(bytes: &[u8]) -> Result<Target> {
-    let machine = machine::of(bytes)?;
-    Ok((machine.target)(&Parsed::parse(bytes)?).map_err(|name| machine::refusal(&name))?)
+    let machine = machines::of(bytes)?;
+    Ok((machine.target)(&Parsed::parse(bytes)?).map_err(|name| machines::refusal(&name))?)
 }
 
 pub fn load(Input { bytes, path, store }: Input<'_>) -> Result<Loaded<'_>> {
-    let (machine, target, file) = (machine::of(bytes)?, target(bytes)?, Parsed::parse(bytes)?);
+    let (machine, target, file) = (machines::of(bytes)?, target(bytes)?, Parsed::parse(bytes)?);
     if file.kind() == ObjectKind::Core {
         bail!(Refusal("this is a core dump; give the program itself".into()));
     }

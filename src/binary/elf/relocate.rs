@@ -7,7 +7,7 @@ use object::SectionIndex;
 use object::elf::RelocationType;
 use object::read::elf::{Crel, ElfFile, FileHeader, SectionHeader};
 
-use super::machine::Machine;
+use super::machine::{Machine, Site};
 use crate::binary::layout::Layout;
 use crate::binary::{Parsed, patch};
 
@@ -17,23 +17,6 @@ pub struct Entry {
     pub symbol: usize,
     /// `None` where the place holds it (REL).
     pub addend: Option<i64>,
-}
-
-/// A relocation with its addresses worked out.
-///
-/// Where the place holds the addend, `addend` is zero. A patch of a whole word is then added to that word,
-/// but the rule for an instruction's field has to read the addend itself. Offsets into thread-local storage
-/// need only be distinct, so rules use the address.
-pub struct Site {
-    pub kind: RelocationType,
-    /// The symbol's address plus the addend.
-    pub target: u64,
-    /// The address of the symbol's GOT slot plus the addend.
-    pub slot: u64,
-    pub place: u64,
-    pub got: u64,
-    pub addend: i64,
-    holds_addend: bool,
 }
 
 /// The entries of a relocation section. Any other section has none.

@@ -3,8 +3,7 @@
 use object::{Object as _, elf};
 
 use super::attributes::{self, Attribute};
-use super::machine::Machine;
-use super::relocate::Site;
+use super::machine::{Machine, Site};
 use crate::binary::Parsed;
 use crate::binary::image::Section;
 use crate::binary::patch::Patch;

@@ -2,8 +2,7 @@
 
 use object::{Object as _, elf};
 
-use super::machine::Machine;
-use super::relocate::Site;
+use super::machine::{Machine, Site};
 use crate::binary::patch::Patch;
 use crate::binary::x86_64::{REACH, stubs};
 use crate::isa::x86::SYSTEM_V;

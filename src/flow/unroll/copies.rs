@@ -98,7 +98,7 @@ fn has_room_for(clues: &Clues, factor: u32) -> bool {
     let accesses =
         |stores| streams.iter().filter(|stream| stream.stores == stores).map(|stream| stream.accesses).sum();
     let most = match streams.is_empty() {
-        true => clues.motion.most_like_strays,
+        true => clues.motion.most_alike_irregular,
         false => u32::max(accesses(false), accesses(true)),
     };
     clues.steps_divide_by(factor) && (most == 0 || most >= factor - factor / 6)

@@ -172,7 +172,7 @@ impl Clues<'_> {
             true => u32::MAX,
             // An operation that does not change from one iteration to the next is done once a trip.
             false => floats
-                .filter(|_| !self.motion.streams.is_empty() || self.motion.steady_strays > 0)
+                .filter(|_| !self.motion.streams.is_empty() || self.motion.steady_irregular > 0)
                 .unwrap_or_else(any)
                 .max(1),
         }

@@ -50,7 +50,7 @@ struct Envelope {
 fn parse<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let shown = path.display();
     serde_json::from_str(&crate::text::read(path)?).with_context(|| {
-        format!("{shown} is not a whole report of `cyclediff loops --format json`; save it again")
+        format!("{shown} is not a whole report of `cyclediff loops`, as a baseline or JSON; save it again")
     })
 }
 

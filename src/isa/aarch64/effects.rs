@@ -3,7 +3,7 @@
 use exarmo_aarch64::{FlagEffect, Flags, Mem, Offset, Operand, Writeback};
 
 use super::Decoded;
-use super::operation::Role;
+use super::operand_role::OperandRole;
 use super::registers::{self, FLAGS, LINK};
 use crate::isa::{Flow, Reg, RegSet};
 
@@ -28,12 +28,12 @@ pub fn of(decoded: &Decoded, flags: FlagEffect, flow: Flow) -> Effects {
             _ => continue,
         };
         match role {
-            Role::Input | Role::Update => inputs = inputs | named,
-            Role::Addend | Role::Accumulator => addends = addends | named,
-            Role::Merge => kept = kept | named,
-            Role::Output => {}
+            OperandRole::Input | OperandRole::Update => inputs = inputs | named,
+            OperandRole::Addend | OperandRole::Accumulator => addends = addends | named,
+            OperandRole::Merge => kept = kept | named,
+            OperandRole::Output => {}
         }
-        if !matches!(role, Role::Input | Role::Addend) {
+        if !matches!(role, OperandRole::Input | OperandRole::Addend) {
             writes = writes | named;
         }
     }

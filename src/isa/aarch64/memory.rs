@@ -4,7 +4,7 @@ use exarmo_aarch64::{Mem, Offset, Operand, Writeback};
 
 use super::Decoded;
 use super::forms::{Kind, Register};
-use super::operation::Role;
+use super::operand_role::OperandRole;
 use super::registers::{self, View};
 use crate::isa::{Access, listed};
 
@@ -69,17 +69,21 @@ impl Transfer {
         })
     }
 
-    pub fn roles(&self, mnemonic: &str, kinds: &[Kind]) -> Vec<Role> {
+    pub fn roles(&self, mnemonic: &str, kinds: &[Kind]) -> Vec<OperandRole> {
         let role = |(position, kind): (usize, &Kind)| match kind.register() {
-            Some(register) if governs(register, kinds) => Role::Input,
-            _ if listed(BLOCKS, mnemonic) && (mnemonic.starts_with("cpy") || position == 1) => Role::Update,
-            _ if listed(COMPARE_AND_SWAP, mnemonic) && position < self.registers.into() => Role::Update,
-            _ if listed(EXCHANGES, mnemonic) && position == 1 => Role::Output,
-            _ if listed(EXCLUSIVE_STORES, mnemonic) && position == 0 => Role::Output,
-            _ if self.stores || listed(PREFETCHES, mnemonic) => Role::Input,
-            _ if mnemonic == "ldg" => Role::Update,
-            Some(register) if register.one_lane => Role::Merge,
-            _ => Role::Output,
+            Some(register) if governs(register, kinds) => OperandRole::Input,
+            _ if listed(BLOCKS, mnemonic) && (mnemonic.starts_with("cpy") || position == 1) => {
+                OperandRole::Update
+            }
+            _ if listed(COMPARE_AND_SWAP, mnemonic) && position < self.registers.into() => {
+                OperandRole::Update
+            }
+            _ if listed(EXCHANGES, mnemonic) && position == 1 => OperandRole::Output,
+            _ if listed(EXCLUSIVE_STORES, mnemonic) && position == 0 => OperandRole::Output,
+            _ if self.stores || listed(PREFETCHES, mnemonic) => OperandRole::Input,
+            _ if mnemonic == "ldg" => OperandRole::Update,
+            Some(register) if register.one_lane => OperandRole::Merge,
+            _ => OperandRole::Output,
         };
         kinds.iter().enumerate().map(role).collect()
     }

@@ -6,6 +6,7 @@
 mod effects;
 mod forms;
 mod memory;
+mod operand_role;
 mod operation;
 mod registers;
 #[cfg(test)]

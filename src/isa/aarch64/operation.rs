@@ -7,6 +7,7 @@ use exarmo_aarch64::{BranchKind, Encoding, Operand};
 use super::Raw;
 use super::forms::{self, Kind, Register};
 use super::memory::Transfer;
+use super::operand_role::OperandRole;
 use super::registers::View;
 use crate::isa::{Class, Vector, listed};
 
@@ -14,7 +15,7 @@ pub struct Operation {
     pub form: String,
     pub class: Class,
     /// By operand.
-    pub roles: Vec<Role>,
+    pub roles: Vec<OperandRole>,
     pub transfer: Option<Transfer>,
     /// Whether it belongs to SVE.
     pub scalable: bool,
@@ -25,21 +26,6 @@ pub struct Operation {
     typed: bool,
     /// The next form of the same encoding.
     next: OnceLock<Box<Operation>>,
-}
-
-/// What an instruction does with a register operand.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Input,
-    /// An input that is only added to the result.
-    Addend,
-    Output,
-    /// An output that is also an input.
-    Update,
-    /// An output that is also the addend.
-    Accumulator,
-    /// An output of which a part keeps its old value.
-    Merge,
 }
 
 pub fn of(raw: &Raw, operands: &[Operand]) -> &'static Operation {
@@ -94,7 +80,7 @@ fn describe(raw: &Raw, kinds: &[Kind]) -> Operation {
     let roles = match &transfer {
         Some(transfer) => transfer.roles(mnemonic, kinds),
         None if class == Class::Compare || raw.branch().kind != BranchKind::None => {
-            vec![Role::Input; kinds.len()]
+            vec![OperandRole::Input; kinds.len()]
         }
         None => roles(mnemonic, kinds),
     };
@@ -142,23 +128,23 @@ fn class(mnemonic: &str, kinds: &[Kind], transfer: Option<&Transfer>) -> Class {
 }
 
 /// The roles in an instruction that computes. SVE's destructive forms name their destination twice.
-fn roles(mnemonic: &str, kinds: &[Kind]) -> Vec<Role> {
-    let mut roles = vec![Role::Input; kinds.len()];
+fn roles(mnemonic: &str, kinds: &[Kind]) -> Vec<OperandRole> {
+    let mut roles = vec![OperandRole::Input; kinds.len()];
     let destination = kinds.iter().position(|kind| *kind != Kind::Unpriced).unwrap_or(0);
     let Some(first) = kinds.get(destination).and_then(Kind::register) else { return roles };
     let keeps_inactive = kinds.iter().filter_map(Kind::register).any(|each| each.predication == Some('m'));
     let sets_some_bits = listed("orr bic", mnemonic) && kinds.get(1) == Some(&Kind::Immediate);
     roles[destination] = match mnemonic {
-        _ if listed(WITHOUT_DESTINATION, mnemonic) => Role::Input,
-        _ if listed(ADD_TO_FIRST, mnemonic) => Role::Accumulator,
-        _ if listed(UPDATE_FIRST, mnemonic) || sets_some_bits => Role::Update,
-        _ if first.one_lane || keeps_inactive || listed(MERGE_INTO_FIRST, mnemonic) => Role::Merge,
-        _ => Role::Output,
+        _ if listed(WITHOUT_DESTINATION, mnemonic) => OperandRole::Input,
+        _ if listed(ADD_TO_FIRST, mnemonic) => OperandRole::Accumulator,
+        _ if listed(UPDATE_FIRST, mnemonic) || sets_some_bits => OperandRole::Update,
+        _ if first.one_lane || keeps_inactive || listed(MERGE_INTO_FIRST, mnemonic) => OperandRole::Merge,
+        _ => OperandRole::Output,
     };
     if listed(ADD_LAST, mnemonic) {
-        roles[kinds.len() - 1] = Role::Addend;
+        roles[kinds.len() - 1] = OperandRole::Addend;
     } else if listed("crc32*", mnemonic) {
-        roles[1] = Role::Addend;
+        roles[1] = OperandRole::Addend;
     }
     roles
 }

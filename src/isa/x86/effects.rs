@@ -4,8 +4,8 @@ use std::cell::RefCell;
 
 use iced_x86::{InstructionInfo, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register};
 
+use super::Operation;
 use super::forms::{has_memory_operand, has_same_sources};
-use super::operation::Operation;
 use super::{Raw, registers};
 use crate::isa::{Access, Class, Reg, RegSet};
 

@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 
 use iced_x86::{Mnemonic, OpCodeOperandKind as Kind, OpKind, Register};
 
+use super::Operation;
 use super::Raw;
-use super::operation::Operation;
 use crate::isa::Class;
 
 /// Base, index, scale and displacement, in the combinations that some core prices apart.

@@ -14,9 +14,24 @@ use iced_x86::{
     Code, ConditionCode, Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Mnemonic,
 };
 
-use super::{Class, Condition, Flow, Instruction, Isa, Mode, Reg, RegSet};
+use super::{Class, Condition, Flow, Instruction, Isa, Mode, Reg, RegSet, Vector};
 pub use registers::{FLAGS, SYSTEM_V, WINDOWS};
 pub use work::{Accesses, Flops, Precision, Work, WorkFactory, work};
+
+/// What holds for every instruction of one opcode.
+pub struct Operation {
+    pub mnemonic: String,
+    pub class: Class,
+    pub vector: Option<Vector>,
+    /// Whether the type of its memory operand says anything about the data.
+    pub typed: bool,
+    /// Whether it writes part of a vector and takes the rest from its first source.
+    pub merges_vector: bool,
+    /// Whether its result is constant when both sources are one register.
+    pub cancels: bool,
+    pub extensions: Vec<&'static str>,
+    pub forms: forms::Forms,
+}
 
 /// An instruction as iced-x86 decodes it.
 type Raw = iced_x86::Instruction;

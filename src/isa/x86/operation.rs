@@ -4,22 +4,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use iced_x86::{Code, CpuidFeature, MemorySize, OpCodeOperandKind as Kind};
 
+use super::Operation;
 use super::forms::{Forms, register_kind};
 use crate::isa::{Class, Vector, listed};
-
-pub struct Operation {
-    pub mnemonic: String,
-    pub class: Class,
-    pub vector: Option<Vector>,
-    /// Whether the type of its memory operand says anything about the data.
-    pub typed: bool,
-    /// Whether it writes part of a vector and takes the rest from its first source.
-    pub merges_vector: bool,
-    /// Whether its result is constant when both sources are one register.
-    pub cancels: bool,
-    pub extensions: Vec<&'static str>,
-    pub forms: Forms,
-}
 
 pub fn of(code: Code) -> &'static Operation {
     static KNOWN: LazyLock<Vec<OnceLock<Box<Operation>>>> =
