@@ -61,7 +61,8 @@ def main() -> None:
             browser.evaluate(
                 "new Promise((done) => document.readyState == 'complete' ? done() : onload = () => done())"
             )
-            browser.evaluate(PAINTED)
+            while browser.evaluate(f"{PAINTED}.then(() => document.body.ariaBusy)"):
+                pass
             opened = time.perf_counter()
             browser.evaluate("document.querySelector('tr[id] a').click()")
             while browser.evaluate(f"{PAINTED}.then(() => !document.querySelector('.annotated'))"):

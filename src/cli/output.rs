@@ -60,7 +60,7 @@ impl Output {
         let is_styled = is_terminal
             && takes_styles()
             && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        render(&build(extent), medium, is_styled)
+        Ok(render(&build(extent), medium, is_styled))
     }
 
     pub fn write(&self, report: &str) -> Result<()> {

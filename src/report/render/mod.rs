@@ -14,10 +14,10 @@ pub enum Medium {
 }
 
 /// `is_styled` lets text be bold or dim.
-pub fn render(document: &Document, medium: Medium, is_styled: bool) -> anyhow::Result<String> {
+pub fn render(document: &Document, medium: Medium, is_styled: bool) -> String {
     match medium {
-        Medium::Text => Ok(text::text(&document.items, is_styled)),
-        Medium::Markdown => Ok(markdown::comment(document)),
+        Medium::Text => text::text(&document.items, is_styled),
+        Medium::Markdown => markdown::comment(document),
         Medium::Html => html::page(document),
     }
 }

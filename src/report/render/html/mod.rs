@@ -2,11 +2,10 @@
 
 mod code;
 mod element;
+mod pack;
 mod plot;
 mod table;
 
-use anyhow::Result;
-use base64::Engine;
 use rayon::prelude::*;
 
 use crate::report::document::{Document, Item, Link, Table, TableRow};
@@ -18,7 +17,7 @@ const PACKED_ROWS: usize = 64;
 /// A page with fewer sections needs no list of them.
 const LEAST_CONTENTS: usize = 3;
 
-pub fn page(document: &Document) -> Result<String> {
+pub fn page(document: &Document) -> String {
     let items = &document.items;
     let mut parts = vec![element("p").class("title").text(&document.title)];
     let answer = items.iter().position(|item| matches!(item, Item::Headline(..)));
@@ -33,18 +32,18 @@ pub fn page(document: &Document) -> Result<String> {
                 Some(element("h2").attr("id", format!("section-{at}")).prose(title))
             }
             Item::Table(table) if !table.is_fixed => {
-                Some(table::live(table, tables == 1).children(packs(table)?))
+                Some(table::live(table, tables == 1).children(packs(table)))
             }
             _ => part(item),
         });
     }
-    Ok(format!(
+    format!(
         include_str!("page.html"),
         title = escape(&document.title),
         style = include_str!("page.css"),
         body = parts.iter().map(|part| format!("{part}\n")).collect::<String>(),
         script = include_str!("page.js"),
-    ))
+    )
 }
 
 fn contents(items: &[Item]) -> Option<Element> {
@@ -94,18 +93,14 @@ fn part(item: &Item) -> Option<Element> {
     })
 }
 
-/// The details of a table's rows. Disassembly is most of a page, and shrinks to a tenth.
-fn packs(table: &Table) -> Result<Vec<Element>> {
-    let pack = |rows: &[&TableRow]| {
-        let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-        for row in rows {
-            // No markup has a line break, as `Element` spells them out.
-            let markup: String = row.details.iter().filter_map(part).map(|part| part.to_string()).collect();
-            std::io::Write::write_all(&mut packer, (markup + "\n").as_bytes())?;
-        }
-        let packed = base64::prelude::BASE64_STANDARD.encode(packer.finish()?);
-        Ok(element("script").attr("type", "text/plain").attr("data-rows", PACKED_ROWS).text(&packed))
+/// The details of a table's rows.
+fn packs(table: &Table) -> Vec<Element> {
+    // No markup has a line break, as `Element` spells them out.
+    let line = |row: &&TableRow| {
+        row.details.iter().filter_map(part).map(|part| part.to_string()).collect::<String>() + "\n"
     };
     let rows: Vec<&TableRow> = table.rows.iter().filter(|row| !row.details.is_empty()).collect();
-    rows.par_chunks(PACKED_ROWS).map(pack).collect()
+    rows.par_chunks(PACKED_ROWS)
+        .map(|rows| pack::pack(rows.iter().map(line)).attr("data-rows", PACKED_ROWS))
+        .collect()
 }

@@ -1,7 +1,15 @@
 // Sorts, filters, pages and opens the rows of each table. Only a page of rows is laid out, so long tables stay quick.
 // The filter and the order are kept in the browser's history, so Back and Forward restore them.
 "use strict";
-const tables = [...document.querySelectorAll(".table")].map((root, number) => {
+const tables = [];
+
+// The report's writer escaped all the text in this markup.
+function unpack(pack) {
+  const bytes = () => Uint8Array.from(atob(pack.textContent), (letter) => letter.charCodeAt(0));
+  return (pack.unpacked ??= new Response(new Response(bytes()).body.pipeThrough(new DecompressionStream("gzip"))).text());
+}
+
+function activate(root, number) {
   const find = (selector) => root.querySelector(selector);
   const [search, choice, more, body] = ["input", "select", ".more", "tbody"].map(find);
   const headers = [...root.querySelectorAll("th")];
@@ -117,13 +125,10 @@ const tables = [...document.querySelectorAll(".table")].map((root, number) => {
     show();
   }
 
-  // The report's writer escaped all the text in this markup.
   async function markupOf(row) {
     const size = Number(packs[0].dataset.rows);
     const pack = packs[Math.floor(opening.get(row) / size)];
-    const bytes = () => Uint8Array.from(atob(pack.textContent), (letter) => letter.charCodeAt(0));
-    pack.unpacked ??= new Response(new Response(bytes()).body.pipeThrough(new DecompressionStream("gzip"))).text();
-    return (await pack.unpacked).split("\n")[opening.get(row) % size];
+    return (await unpack(pack)).split("\n")[opening.get(row) % size];
   }
 
   async function open(row) {
@@ -201,7 +206,7 @@ const tables = [...document.querySelectorAll(".table")].map((root, number) => {
   root.querySelectorAll("tfoot tr").forEach(decorate);
   restore();
   return { rows, details, follow };
-});
+}
 
 function followLink() {
   const id = location.hash.slice(1);
@@ -211,8 +216,20 @@ function followLink() {
   document.querySelector("h1").after(Object.assign(document.createElement("p"), { className: "warning link", textContent }));
 }
 
-addEventListener("hashchange", followLink);
-addEventListener("pageshow", followLink);
+async function start() {
+  document.body.ariaBusy = true;
+  for (const pack of document.querySelectorAll("tbody > script")) {
+    pack.parentElement.insertAdjacentHTML("beforeend", await unpack(pack));
+    pack.remove();
+  }
+  tables.push(...[...document.querySelectorAll(".table")].map(activate));
+  addEventListener("hashchange", followLink);
+  addEventListener("pageshow", followLink);
+  followLink();
+  document.body.ariaBusy = null;
+}
+
+start();
 // A link to where the page already is raises no event.
 for (const link of document.querySelectorAll("svg a, h1 a")) {
   link.addEventListener("click", () => link.getAttribute("href") === location.hash && followLink());

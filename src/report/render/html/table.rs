@@ -1,6 +1,7 @@
 //! Tables. `page.js` lets the reader sort, filter and open the rows of a live one.
 
 use super::element::{Element, element};
+use super::pack::pack;
 use super::plot::class;
 use crate::report::document::{Cell, Table, TableRow, Tone};
 
@@ -31,7 +32,7 @@ pub fn live(table: &Table, is_alone: bool) -> Element {
     element("div").class("table").attr("data-page", shown).children([controls, rows, more])
 }
 
-/// Only the first `shown` rows are laid out while the page loads.
+/// The rows after the first `shown` are packed, and hidden.
 fn grid(table: &Table, title: impl Fn(&str) -> Element, shown: usize) -> Element {
     let order = table.names_first();
     let titles = order.iter().map(|&at| &table.columns[at]).map(|column| {
@@ -56,9 +57,11 @@ fn grid(table: &Table, title: impl Fn(&str) -> Element, shown: usize) -> Element
     };
     let has_titles = table.columns.iter().any(|column| !column.title.is_empty());
     let totals = table.totals.iter().map(|row| element("tr").children(cells(row, None)));
+    let rest = table.rows.iter().enumerate().skip(shown).map(|each| row(each).to_string());
+    let rest = (table.rows.len() > shown).then(|| pack(rest));
     element("table")
         .children(has_titles.then(|| element("thead").child(element("tr").children(titles))))
-        .child(element("tbody").children(table.rows.iter().enumerate().map(row)))
+        .child(element("tbody").children(table.rows.iter().enumerate().take(shown).map(row)).children(rest))
         .child(element("tfoot").children(totals))
 }
 
