@@ -32,6 +32,12 @@ pub fn tracking(folder: &Path) -> Option<PathBuf> {
     top(folder).ok().filter(|_| !tracked.is_empty())
 }
 
+/// The paths of the submodules that are not checked out.
+pub fn absent_submodules(folder: &Path) -> Vec<String> {
+    let listed = said(git(folder).args(["submodule", "status", "--", "."])).unwrap_or_default();
+    listed.lines().filter_map(|row| Some(row.strip_prefix('-')?.split_once(' ')?.1.into())).collect()
+}
+
 pub fn commit(folder: &Path, revision: &str) -> Result<String> {
     let asked = format!("{revision}^{{commit}}");
     said(git(folder).args(["rev-parse", "--verify", "--quiet", "--end-of-options", &asked]))

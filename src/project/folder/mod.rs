@@ -114,7 +114,7 @@ fn build_in(
     let tidy = |text: &str| text.replace(&*mirror.to_string_lossy(), "");
     let said = match system.run(&folder, &shims, &toolset.line) {
         Ok(said) => tidy(&said),
-        Err(error) => bail!(tidy(&format!("{error:#}"))),
+        Err(error) => bail!(tidy(&format!("{error:#}{}", submodule_advice(tree)))),
     };
     let (mut project, read) = capture::project(toolset, shims.log()?, entry.path())?;
     outside.extend(Stamps::of(read));
@@ -122,4 +122,15 @@ fn build_in(
     project.description = Some(capture::description(&project, system.name())?);
     project.mirror = tree.commit.is_some().then_some(mirror);
     Ok((project, outside))
+}
+
+/// A likely reason for a failed build, or nothing.
+fn submodule_advice(tree: &Tree) -> String {
+    match &git::absent_submodules(&tree.folder)[..] {
+        [] => String::new(),
+        absent => format!(
+            "\nThese submodules are empty until you run `git submodule update --init`: {}.",
+            absent.join(", ")
+        ),
+    }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use regex::Regex;
 use serde::Serialize;
 
@@ -114,16 +114,28 @@ impl System {
             command
         };
         let step = |command: &mut Command| step(command, shims);
+        let configure = |words: &[&str], by_hand: &str| {
+            step(&mut command(words))
+                .map_err(|error| anyhow!("{error:#}\nIf it needs options, add --build '{by_hand}'."))
+        };
         Ok(match self {
             System::Cargo(wanted) => step(&mut cargo::command(wanted, folder, shims, line)?)?,
             System::CMake(target) => {
                 let mut build = command(&["cmake", "--build", BUILD_FOLDER, "--parallel", &jobs]);
                 build.args(target.iter().flat_map(|target| ["--target", target]));
-                step(&mut command(&["cmake", "-S", ".", "-B", BUILD_FOLDER, "-DCMAKE_BUILD_TYPE=Release"]))?;
+                let release = ["cmake", "-S", ".", "-B", BUILD_FOLDER, "-DCMAKE_BUILD_TYPE=Release"];
+                configure(
+                    &release,
+                    "cmake -B out -DCMAKE_BUILD_TYPE=Release -DNAME=VALUE && cmake --build out",
+                )?;
                 step(&mut build)?
             }
             System::Meson(target) => {
-                step(&mut command(&["meson", "setup", "--buildtype=release", BUILD_FOLDER]))?;
+                let release = ["meson", "setup", "--buildtype=release", BUILD_FOLDER];
+                configure(
+                    &release,
+                    "meson setup --buildtype=release -DNAME=VALUE out && meson compile -C out",
+                )?;
                 step(command(&["meson", "compile", "-C", BUILD_FOLDER]).args(target))?
             }
             // Many makefiles leave out dependencies, and work only in order.

@@ -117,6 +117,20 @@ fn a_failure_shows_the_side_the_command_and_the_compilers_message() {
 }
 
 #[test]
+fn a_failed_configuration_names_absent_submodules_and_the_way_to_give_options() {
+    if have(&["cmake", "make", "git"]) {
+        let lists = "cmake_minimum_required(VERSION 3.16)\nproject(app NONE)\nadd_subdirectory(extra)\n";
+        let modules = "[submodule \"extra\"]\npath = extra\nurl = ../extra\n";
+        let folder = project(&[("CMakeLists.txt", lists), (".gitmodules", modules)]);
+        let commit = "1".repeat(40);
+        folder
+            .shell(&format!("cd app; git init -q; git update-index --add --cacheinfo 160000,{commit},extra"));
+        let said = refusal(&mut run(&folder, &format!("{SIDES} app")));
+        assert!(said.contains("update --init`: extra.") && said.contains("--build 'cmake"), "{said}");
+    }
+}
+
+#[test]
 fn a_compiler_named_by_its_path_is_replaced_or_reported() {
     if !have(&["make", "/usr/bin/gcc"]) {
         return;
