@@ -20,6 +20,7 @@ use crate::toolchain::{Scratch, Workload, interrupt, progress};
 const FOR_THE_SIDES: f64 = 0.4;
 const FOR_OVERTIME: f64 = 0.45;
 const FOR_A_TRIAL: f64 = 0.08;
+const FOR_THE_REMARKS: f64 = 0.05;
 /// Fewer give no interval worth having.
 const LEAST_PAIRS_OF_A_TRIAL: f64 = 8.0;
 
@@ -157,7 +158,8 @@ fn blamed(question: &Question, why: &Why, deadline: Instant) -> Result<Blame> {
         cpu: question.cpu.clone(),
         timing: Some(TrialTiming { workload: question.workload.clone(), budget: for_a_trial }),
         times: Some(&why.timing),
-        deadline: Some(deadline),
+        // The last trial, and then the compilers' remarks, must fit too.
+        deadline: Some(deadline - for_a_trial.min(budget / 4) - budget.mul_f64(FOR_THE_REMARKS)),
         with_ir: question.with_ir && why.findings.len() == 1,
         ..request.ok_or_else(|| anyhow::anyhow!("the sides cannot be built again"))?
     };

@@ -8,7 +8,7 @@ use super::remedy::Remedy;
 use super::stages::Crossing;
 use crate::passes::switchboard::Stage;
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Answer {
     pub flags: Option<Vec<String>>,
     pub stage: Option<Stage>,

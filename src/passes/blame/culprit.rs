@@ -8,7 +8,7 @@ use similar::{Algorithm, ChangeTag, capture_diff_slices};
 use super::timer::TrialTime;
 use crate::passes::switchboard::Dump;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Culprit {
     pub name: String,
     pub finding: Proof,

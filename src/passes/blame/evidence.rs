@@ -7,6 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 use serde::Serialize;
 
+use super::excerpt::Excerpt;
 use super::hotspot::Hotspot;
 use super::request::Request;
 use super::workshop;
@@ -33,12 +34,12 @@ pub struct Compilation {
 }
 
 impl Compilation {
-    /// That of the side `at`, and notes on what it lacks. `reproducer` is a small source with the same effect.
+    /// That of the side `at`, and notes on what it lacks. `excerpt` must have the same code as the unit.
     pub(super) fn new(
         request: &Request,
         at: usize,
         hotspot: Option<&Hotspot>,
-        reproducer: Option<&str>,
+        excerpt: Option<&Excerpt>,
     ) -> Result<(Self, Vec<String>)> {
         let (project, line) = (&request.projects[at], &request.lines[at]);
         let homes = hotspot.map_or_else(|| vec![0], |hotspot| hotspot.homes(project, at));
@@ -57,13 +58,19 @@ impl Compilation {
         let Some(hotspot) = hotspot.filter(|_| !interrupt::requested()) else { return Ok((own, notes)) };
         let mut note =
             |what: &str, error: anyhow::Error| notes.push(format!("`{line}` gave no {what}: {error:#}"));
-        own.remarks =
-            remarks(&unit, &sources, hotspot).map_err(|error| note("remarks", error)).unwrap_or_default();
+        let remarks = match excerpt {
+            Some(small) if small.line.family()? == line.family()? => {
+                remarks(&small.line, std::slice::from_ref(&small.source), hotspot)
+            }
+            _ => remarks(&unit, &sources, hotspot),
+        };
+        own.remarks = remarks.map_err(|error| note("remarks", error)).unwrap_or_default();
         if request.with_ir {
             let files = function_ir(request, &unit, &sources, hotspot);
             own.files = files.map_err(|error| note("IR", error)).unwrap_or_default();
+            let reproducer = excerpt.and_then(Excerpt::text);
             for ((_, whole), small) in own.files.iter_mut().filter(|file| file.0 == ".i").zip(reproducer) {
-                *whole = small.into();
+                *whole = small;
             }
         }
         Ok((own, notes))
@@ -80,14 +87,18 @@ fn remarks(line: &CompileLine, sources: &[PathBuf], hotspot: &Hotspot) -> Result
         Family::Clang => &[
             "-c",
             "-g",
+            "-fno-lto",
             "-Qunused-arguments",
             "-fno-color-diagnostics",
+            "-fno-caret-diagnostics",
             "-Rpass=.",
             "-Rpass-missed=.",
             "-Rpass-analysis=.",
         ],
         Family::Gcc => &["-c", "-g", "-fno-lto", "-fopt-info-optimized-missed"],
-        Family::Rustc => &["--emit=obj", "-Cdebuginfo=1", "-Ccodegen-units=1", "-Cremark=all"],
+        Family::Rustc => {
+            &["--emit=obj", "-Cdebuginfo=1", "-Ccodegen-units=1", "-Clinker-plugin-lto=no", "-Cremark=all"]
+        }
         Family::Llc => return Ok(Vec::new()),
     };
     let (scratch, mut remarks) = (Scratch::new()?, Vec::new());
@@ -97,7 +108,7 @@ fn remarks(line: &CompileLine, sources: &[PathBuf], hotspot: &Hotspot) -> Result
     };
     for source in sources {
         let said = compile(line, flags, source, &scratch.path().join("object"))?.stderr.text()?;
-        for found in said.lines().filter_map(|said| REMARK.captures(said)) {
+        for found in with_places_first(&said).lines().filter_map(|said| REMARK.captures(said)) {
             let kind = found.get(3).map_or("", |kind| kind.as_str());
             let remark = format!("line {}: {kind}{}", &found[2], found[4].trim());
             if is_in_loop(&found[1], &found[2])
@@ -109,6 +120,16 @@ fn remarks(line: &CompileLine, sources: &[PathBuf], hotspot: &Hotspot) -> Result
         }
     }
     Ok(remarks)
+}
+
+/// Where Clang has not read the source itself, it gives a remark's place after the word, or in a note.
+fn with_places_first(said: &str) -> String {
+    static PLACE_LATER: LazyLock<Regex> = LazyLock::new(|| {
+        let in_a_note =
+            r"^.*: remark: (.*)\n.*: note: could not determine the original source location for (.*)";
+        Regex::new(&format!(r"(?m){in_a_note}|^remark: (.+?:\d+:\d+): (.*)")).expect("a valid pattern")
+    });
+    PLACE_LATER.replace_all(said, "${2}${3}: remark: ${1}${4}").into()
 }
 
 /// The function's IR as files for a bug report: each one's name, less the side, and its text.

@@ -26,7 +26,7 @@ pub fn culprit(judge: &Judge, pair: &ClangPair) -> Result<Option<Culprit>> {
     let dumps = |stages| dumps(stages, home, &symbol, &own);
     let (fast, slow) = rayon::join(|| dumps(pair.fast()), || dumps(pair.slow()));
     let (fast, slow) = (fast?, slow?);
-    let parting = parting::find(&fast, &slow, parting::gap);
+    let parting = parting::find(&fast, &slow, parting::gap, parting::MUCH);
     let parted_after = parting.map(|[_, at]| slow[at].pass.clone());
     // A pass that left the loops alone is not worth a trial.
     let acts =

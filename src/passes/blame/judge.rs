@@ -271,7 +271,8 @@ impl<'a> Judge<'a> {
             Some(has_effect && (is_timed || self.confirm(&cut, aim, "cut down").is_some()))
         };
         let build = |flags: &&[String]| {
-            is_worth_building(flags)?.then(|| self.workshop.with_line(&line.plus(*flags)).ok())?
+            (self.has_time() && is_worth_building(flags)?)
+                .then(|| self.workshop.with_line(&line.plus(*flags)).ok())?
         };
         let trials: Vec<_> = additions.par_iter().map(build).inspect(|_| shown.inc(1)).collect();
         drop(shown);

@@ -27,6 +27,7 @@ mod timer;
 mod trial;
 mod workshop;
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -81,7 +82,7 @@ pub fn blame(request: &Request, scratch: &Path) -> Result<Blame> {
     }
     let measure::Scene { sides, options, hotspot, measure } = measure::find(request)?;
     let mut notes: Vec<_> = sides.iter().flat_map(|side| side.build.warnings.clone()).collect();
-    let mut reproducers = [None, None];
+    let mut cuts = [None, None];
     let answer = match (&hotspot, &measure) {
         (Some(hotspot), Ok(measure)) => {
             if !options.ignore_placement && matches!(measure, Measure::Cost { .. }) {
@@ -95,9 +96,7 @@ pub fn blame(request: &Request, scratch: &Path) -> Result<Blame> {
             let mut answer = search(&judge, scratch)?;
             let is_tested = answer.culprit.as_ref().is_some_and(|culprit| culprit.finding != Proof::Parting);
             answer.next_step = (!is_tested || answer.remedy.is_none()).then(|| next_step(&judge, &answer));
-            if request.with_ir {
-                reproducers = request.lines.each_ref().map(|line| judge.excerpt(line)?.excerpt.text());
-            }
+            cuts = request.lines.each_ref().map(|line| judge.excerpt(line));
             if let [_, ..] = &hotspot.other_copies[..] {
                 let copies = hotspot.other_copies.join("; ");
                 judge.note(format!("The loop has other copies, which --function chooses: {copies}"));
@@ -113,7 +112,8 @@ pub fn blame(request: &Request, scratch: &Path) -> Result<Blame> {
         }
         _ => Answer { why_none: measure.as_ref().err().cloned(), ..Answer::default() },
     };
-    let compilation = |at: usize| Compilation::new(request, at, hotspot.as_ref(), reproducers[at].as_deref());
+    let excerpt = |at: usize| cuts[at].as_deref().map(|cut| &cut.excerpt);
+    let compilation = |at: usize| Compilation::new(request, at, hotspot.as_ref(), excerpt(at));
     let (old, new) = rayon::join(|| compilation(0), || compilation(1));
     let [(old, of_old), (new, of_new)] = [old?, new?];
     notes.extend(of_old.into_iter().chain(of_new));
@@ -167,20 +167,30 @@ fn search(judge: &Judge, scratch: &Path) -> Result<Answer> {
         let slow = if judge::is_slow(position) { &between } else { new };
         ([old, slow], compilers(judge, [old, slow], scratch)?)
     };
-    // The dumps can show only a fault in the code itself.
-    let is_in_the_code = judge.code_differs()
-        && !judge.causes().any(|kind| matches!(kind, CauseKind::Denormals | CauseKind::Placement));
-    let parting = (answer.stage.is_none() && is_in_the_code && judge.has_time())
-        .then(|| judge.or_note(parting::answer(judge, lines), "that compares the dumps"));
-    let parting = parting.flatten().unwrap_or_default();
-    if let Err(error) = switches::complete(judge, lines, parting.pass.as_deref(), &mut answer) {
+    let level = |line: &CompileLine| {
+        line.parsed().into_iter().rfind(|flag| flag.setting() == "-O" || flag.codegen("opt-level").is_some())
+    };
+    let differ_in_details = is_fast(position) && level(lines[0]) == level(lines[1]);
+    let needs_dumps = answer.stage.is_none() && !is_outside_the_code(judge);
+    let parting = LazyCell::new(|| {
+        let compare =
+            || judge.or_note(parting::answer(judge, lines, differ_in_details), "that compares the dumps");
+        (needs_dumps && judge.has_time()).then(compare).flatten().unwrap_or_default()
+    });
+    if let Err(error) = switches::complete(judge, lines, || parting.pass.clone(), &mut answer) {
         judge.note(format!("The search for the pass failed: {error:#}"));
     }
     if answer.stage.is_none() && parting.stage.is_some() {
-        let Answer { stage, pass, culprit, why_none, .. } = parting;
+        let Answer { stage, pass, culprit, why_none, .. } = parting.clone();
         answer = Answer { stage, pass, culprit, why_none, ..answer };
     }
     Ok(answer)
+}
+
+/// Whether the fault is one that a compiler's dumps cannot show.
+fn is_outside_the_code(judge: &Judge) -> bool {
+    !judge.code_differs()
+        || judge.causes().any(|kind| matches!(kind, CauseKind::Denormals | CauseKind::Placement))
 }
 
 /// What is particular to a pair of compilers.
@@ -212,8 +222,10 @@ fn next_step(judge: &Judge, answer: &Answer) -> String {
         "The search was cut short; give it a larger --budget.".into()
     } else if answer.culprit.as_ref().is_some_and(|culprit| culprit.finding != Proof::Parting) {
         "No flag was found that cures it. --bundle DIR writes a bug report for the compiler.".into()
+    } else if answer.remedy.is_some() && answer.pass.is_none() && is_outside_the_code(judge) {
+        "The flag seems to act outside the loop's own code, as on its address, its callees or the start-up code. Build with the remedy.".into()
     } else if answer.flags.is_some() {
-        "No pass could be switched off to the flag's effect. --bundle DIR writes both sides' code and IR, to compare.".into()
+        "To see what the flag changes, --bundle DIR writes both sides' code and IR.".into()
     } else if !judge.request.has_same_sources {
         format!("Read the changes to {file} around line {line}, and to what it calls.")
     } else {

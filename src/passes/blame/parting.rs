@@ -1,7 +1,8 @@
 //! Where no experiment finds a pass: the dump at which two compilations of the code part.
 //!
 //! Two versions differ in trifles from the start, so the first difference says nothing. What is sought is the pass from
-//! which on the operations differ at least half as much as they do in the end.
+//! which on the operations differ at least half as much as they do in the end. One compiler at one level has no such
+//! trifles, and there it is the pass from which on they differ at all.
 
 use anyhow::Result;
 
@@ -12,19 +13,25 @@ use super::judge::Judge;
 use crate::passes::switchboard::{Dump, Stage};
 use crate::toolchain::{CompileLine, Family};
 
-/// The stage and the pass; or only the stage, between two vendors.
-pub fn answer(judge: &Judge, lines: [&CompileLine; 2]) -> Result<Answer> {
+/// How much of the final difference must stay from a pass on, for the histories to part there.
+pub const MUCH: f64 = 0.5;
+const ANY: f64 = f64::MIN_POSITIVE;
+
+/// The stage and the pass; or only the stage, between two vendors. Lines `differ_in_details` if they have one compiler
+/// and one level.
+pub fn answer(judge: &Judge, lines: [&CompileLine; 2], differ_in_details: bool) -> Result<Answer> {
     let mut answer = Answer::default();
     let dumps =
         |line| judge.ask(line, |switchboard, source| switchboard.dumps(source, &judge.hotspot.focus()));
     let (fast, slow) = rayon::join(|| dumps(lines[0]), || dumps(lines[1]));
     let (fast, slow) = (fast?, slow?);
     let is_gcc = [lines[0].family()?, lines[1].family()?].map(|family| family == Family::Gcc);
+    let share = if differ_in_details { ANY } else { MUCH };
     if is_gcc[0] != is_gcc[1] {
         if let Some((stage, why)) = between_vendors(&fast, &slow) {
             (answer.stage, answer.why_none) = (Some(stage), Some(why));
         }
-    } else if let Some([in_fast, in_slow]) = find(&fast, &slow, relative_gap) {
+    } else if let Some([in_fast, in_slow]) = find(&fast, &slow, relative_gap, share) {
         let stage = if in_slow == 0 { Stage::Frontend } else { slow[in_slow].stage };
         let old_side_after = Some(fast[in_fast].code.clone());
         answer.stage = Some(stage);
@@ -46,14 +53,16 @@ fn relative_gap(first: &Dump, second: &Dump) -> f64 {
 }
 
 /// The places of that pass in the two histories.
-pub fn find(fast: &[Dump], slow: &[Dump], gap: fn(&Dump, &Dump) -> f64) -> Option<[usize; 2]> {
+pub fn find(fast: &[Dump], slow: &[Dump], gap: fn(&Dump, &Dump) -> f64, share: f64) -> Option<[usize; 2]> {
     let [fast_passes, slow_passes] =
         [fast, slow].map(|dumps| dumps.iter().map(|dump| dump.pass.as_str()).collect::<Vec<_>>());
     let shared = |Joint { runs: [first, second], .. }| first.zip(second).map(<[usize; 2]>::from);
     let joints: Vec<_> = align(&fast_passes, &slow_passes).into_iter().flat_map(shared).collect();
     let gaps: Vec<_> = joints.iter().map(|&[first, second]| gap(&fast[first], &slow[second])).collect();
     let last = *gaps.last().filter(|last| **last > 0.0)?;
-    let Some(close) = gaps.iter().rposition(|gap| *gap < last / 2.0) else { return joints.first().copied() };
+    let Some(close) = gaps.iter().rposition(|gap| *gap < last * share) else {
+        return joints.first().copied();
+    };
     let [in_fast, in_slow] = *joints.get(close + 1)?;
     // The work may be that of an earlier pass, which only the slow side runs, or under another name.
     let acts = |dumps: &[Dump], at: usize| at > 0 && dumps[at].operations != dumps[at - 1].operations;
@@ -113,10 +122,13 @@ mod tests {
         };
         let fast = history(["ADDri8 COPY", "ADDri8 INC", "ADDri8 INC", "ADDri8 INC"]);
         let slow = history(["ADDri32", "ADDri32", "ADDri32 LOAD LOAD LOAD", "ADDri32 LOAD LOAD LOAD"]);
-        assert_eq!(find(&fast, &slow, gap), Some([2, 2]));
-        assert_eq!(find(&fast, &fast, gap), None);
+        assert_eq!(find(&fast, &slow, gap, MUCH), Some([2, 2]));
+        assert_eq!(find(&fast, &fast, gap, MUCH), None);
+        let trifle =
+            history(["ADDri8", "ADDri8 DEC", "ADDri8 LOAD LOAD LOAD LOAD", "ADDri8 LOAD LOAD LOAD LOAD"]);
+        assert_eq!([MUCH, ANY].map(|share| find(&fast, &trifle, gap, share)), [Some([2, 2]), Some([1, 1])]);
         let mut renamed = slow;
         renamed[2].pass = "allocator".into();
-        assert_eq!(find(&fast, &renamed, gap), Some([3, 2]));
+        assert_eq!(find(&fast, &renamed, gap, MUCH), Some([3, 2]));
     }
 }

@@ -104,11 +104,9 @@ impl Stages {
 /// The passes that `line` runs. Older Clangs cannot print them, and `opt`'s default then stands in.
 fn pipeline(line: &CompileLine, opt: &Opt, module: &Module) -> Result<Pipeline> {
     let asking = line.without_outputs().plus(["-S", "-emit-llvm", "-mllvm", "-print-pipeline-passes", "-o"]);
+    // Those would optimize whatever they are given, so they get nothing.
     let mut command = asking.command();
-    command
-        .arg(module.path.with_extension("unused"))
-        .args(["-Qunused-arguments", "-x", "ir"])
-        .arg(&module.path);
+    command.arg(module.path.with_extension("unused")).args(["-Qunused-arguments", "-x", "ir", "-"]);
     let printed = process::run(&mut command, line.timeout())?.stdout.text()?;
     let printed: Pipeline = printed.trim().trim_end_matches(",print").parse()?;
     if !printed.runs().is_empty() && opt.check(&printed.to_string()).is_ok() {

@@ -33,29 +33,45 @@ struct Attempt<'a> {
     switch: Switch,
 }
 
-/// Fills in the pass of an answer that has none, and the remedy of one that has none. `suspect` is the pass at
-/// which the dumps part.
+/// Fills in the pass of an answer that has none, and the remedy of one that has none. `suspect` gives the pass at
+/// which the dumps part. Taking them is slow, so it is asked only if no likely switch holds.
 pub fn complete(
     judge: &Judge,
     [fast, slow]: [&CompileLine; 2],
-    suspect: Option<&str>,
+    suspect: impl FnOnce() -> Option<String>,
     answer: &mut Answer,
 ) -> Result<()> {
-    let mut candidates = candidates(judge, [fast, slow], suspect, &answer.changes)?;
-    let is_one_vendor = fast.family()? == slow.family()?;
-    match &answer.culprit {
-        // The pass is known, and only a flag that drops it is wanted.
-        Some(culprit) => candidates.retain(|each| {
+    let mut candidates = candidates(judge, [fast, slow], &answer.changes)?;
+    // The pass is known, and only a flag that drops it is wanted.
+    if let Some(culprit) = &answer.culprit {
+        candidates.retain(|each| {
             each.aim == Aim::Fast && (culprit.is_about(&each.switch.pass) || each.reason == Reason::Related)
-        }),
-        // Where a flag is known, the dumps show well enough where it acts.
-        None if answer.flags.is_some() && suspect.is_some() => {
-            candidates.retain(|each| each.reason < Reason::Usual)
-        }
-        None => {
-            candidates.retain(|each| each.reason < Reason::Any || answer.flags.is_none() && is_one_vendor)
-        }
+        });
+        try_each(judge, slow, candidates, answer);
+        return Ok(());
     }
+    let (likely, mut others): (Vec<_>, Vec<_>) =
+        candidates.into_iter().partition(|each| each.reason <= Reason::Related);
+    if try_each(judge, slow, likely, answer) {
+        return Ok(());
+    }
+    let suspect = suspect();
+    for each in others.iter_mut().filter(|each| suspect.is_some() && each.switch.pass == suspect) {
+        each.reason = Reason::Related;
+    }
+    let weakest = match answer.flags {
+        // Where a flag is known, the dumps show well enough where it acts.
+        Some(_) if suspect.is_some() => Reason::Related,
+        None if fast.family()? == slow.family()? => Reason::Any,
+        _ => Reason::Usual,
+    };
+    others.retain(|each| each.reason <= weakest);
+    try_each(judge, slow, others, answer);
+    Ok(())
+}
+
+/// Whether one of them holds. The first that does goes into the answer.
+fn try_each(judge: &Judge, slow: &CompileLine, mut candidates: Vec<Attempt>, answer: &mut Answer) -> bool {
     let is_known =
         |each: &Attempt| answer.culprit.as_ref().is_some_and(|culprit| culprit.is_about(&each.switch.pass));
     candidates.sort_by_key(|each| (!is_known(each), each.reason, each.aim));
@@ -78,15 +94,14 @@ pub fn complete(
             answer.name(Culprit { timed, ..culprit(judge, line, pass, switch, finding) });
             answer.stage = Some(switch.stage);
         }
-        break;
+        return true;
     }
-    Ok(())
+    false
 }
 
 fn candidates<'a>(
     judge: &Judge,
     lines: [&'a CompileLine; 2],
-    suspect: Option<&str>,
     changes: &[FlagChange],
 ) -> Result<Vec<Attempt<'a>>> {
     let switches = [judge.switchboard(lines[0])?.switches()?, judge.switchboard(lines[1])?.switches()?];
@@ -108,7 +123,6 @@ fn candidates<'a>(
                 // A level brings dozens of passes.
                 _ if is_guilty || is_only_here && switch.causes.is_some() => Reason::Named,
                 Some(kinds) if judge.causes().any(|kind| kinds.contains(&kind)) => Reason::Related,
-                _ if switch.pass.as_deref() == suspect => Reason::Related,
                 _ if is_only_here => Reason::Usual,
                 Some(_) => Reason::Usual,
                 None => Reason::Any,

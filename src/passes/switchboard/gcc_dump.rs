@@ -42,8 +42,10 @@ fn statements(function: &str, focus: &Focus) -> Vec<Statement> {
     static FIRST_INSN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?m)^\([\w/:]+ \d+ 0 ").expect("a valid pattern"));
     static POSITION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\[([^\[\]]+):(\d+):\d+(?: discrim \d+)?\] ?| "([^"]+)":(\d+)(?::\d+)?"#)
-            .expect("a valid pattern")
+        Regex::new(
+            r#"\[([^\[\]]+):(\d+):\d+(?: discrim \d+)?\] ?| "([^"]+)":(\d+)(?::\d+)?(?: discrim \d+)?"#,
+        )
+        .expect("a valid pattern")
     });
     static FREQUENCY: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r" \[(?:(?:local )?count: \w+|[\d.]+%|INV)\]").expect("a valid pattern"));
@@ -131,7 +133,7 @@ mod tests {
     fn rtl_loses_its_numbers_and_notes() {
         let dump = ";; Function f (f, funcdef_no=0)\n\n(note 1 0 5 NOTE_INSN_DELETED)\n\
             (note 5 1 6 3 [bb 3] NOTE_INSN_BASIC_BLOCK)\n(insn 6 5 0 3 (set (reg:SI 82)\n        (plus:SI (reg:SI 82)\n            \
-            (const_int 1 [0x1]))) \"a.c\":3:9 -1\n     (nil))\n";
+            (const_int 1 [0x1]))) \"a.c\":3:9 discrim 1 -1\n     (nil))\n";
         let code = code_in(dump, &focus()).unwrap();
         assert_eq!(code, "<bb 3>:\n  (set (reg:SI 82) (plus:SI (reg:SI 82) (const_int 1 [0x1]))) -1\n");
         assert_eq!(operations(&code), ["(plus"]);

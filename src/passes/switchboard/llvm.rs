@@ -137,7 +137,7 @@ impl Llvm {
     /// What LLVM prints with these options.
     fn print<'a>(&self, source: &Path, options: impl IntoIterator<Item = &'a str>) -> Result<String> {
         let own: &[&str] = match self.family {
-            Family::Rustc => &["--emit=obj", "-Ccodegen-units=1", "-Cdebuginfo=1"],
+            Family::Rustc => &["--emit=obj", "-Ccodegen-units=1", "-Cdebuginfo=1", "-Clinker-plugin-lto=no"],
             _ => &["-c", "-gline-tables-only", "-fno-lto", "-fno-discard-value-names", "-Qunused-arguments"],
         };
         let line = self.line.without_outputs().plus(own.iter().copied()).plus(self.passing(options, false));

@@ -126,7 +126,9 @@ fn culprit(culprit: &Culprit, remedy: Option<&Remedy>, measure: Option<&Measure>
             ];
         }
         Proof::Parting => {
-            format!("Pass: {name}. No removal brings {what} back; the two histories part after this pass.")
+            format!(
+                "Pass: {name}. The two sides' code parts here, but no pass was found whose removal brings {what} back."
+            )
         }
     }];
     let is_remedy = |switch: &&String| remedy.is_some_and(|remedy| remedy.add.join(" ") == **switch);
@@ -141,7 +143,7 @@ fn culprit(culprit: &Culprit, remedy: Option<&Remedy>, measure: Option<&Measure>
         lines.push(format!("  So it does without any of: {}", culprit.other_cures.join(", ")));
     }
     let elsewhere = culprit.parted_after.as_ref().filter(|pass| *pass != name);
-    lines.extend(elsewhere.map(|pass| format!("  The two histories part after {pass}.")));
+    lines.extend(elsewhere.map(|pass| format!("  The two sides' code parts after {pass}.")));
     lines
 }
 

@@ -197,6 +197,37 @@ fn gccs_dumps_show_the_pass_at_work() {
 }
 
 #[test]
+fn a_pass_that_cannot_be_dropped_is_named_where_the_dumps_part() {
+    if have(&["gcc-12"]) {
+        let blamed = blame("gcc-12 -O2 -fcx-limited-range", "gcc-12 -O2", "divide.c");
+        let culprit = &blamed["culprit"];
+        assert_eq!([&blamed["pass"], &culprit["finding"]], ["cplxlower", "parting"], "{culprit}");
+        assert!(
+            text(&culprit["after"]).contains("__divsc3") && !text(&culprit["before"]).contains("__divsc3")
+        );
+    }
+}
+
+#[test]
+fn remarks_are_read_from_an_excerpt_of_ir() {
+    if have(&["clang++-19", "opt-19"]) {
+        let blamed = blame("clang++-19 -O2", "clang++-19 -O2 -fno-vectorize", "copies.cpp");
+        assert!(has_remark(&blamed["old"], "vectorized loop"), "{}", blamed["old"]);
+    }
+}
+
+#[test]
+fn a_function_without_a_loop_is_blamed() {
+    if have(&["gcc-12"]) {
+        let blamed = blame("gcc-12 -O2", "gcc-12 -O2 -fno-common -fno-inline", "--function blend blend.c");
+        assert_eq!(
+            [&blamed["loop"]["scope"], &blamed["flags"][0], &blamed["pass"]],
+            ["function", "-fno-inline", "inline"]
+        );
+    }
+}
+
+#[test]
 fn a_pass_is_found_under_link_time_optimization() {
     if have(&["clang-16", "clang-19", "ld.lld-19", "gcc-12"]) {
         let lto = "-O3 -flto -shared -fPIC";
