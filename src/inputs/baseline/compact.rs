@@ -84,6 +84,9 @@ fn reduce(build: &mut Build) {
         found.bounds = telling(std::mem::take(&mut found.bounds));
         (found.eii, found.implementation) = (None, 0);
         let Some(code) = &mut found.traits.code else { continue };
+        // The range depends on where each path lies, but the ways do not.
+        let of_ways = code.ways.iter().map(|way| way.cycles).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        found.ii_range = found.ii_range.and(of_ways);
         code.ii_anywhere = if found.ii.is_some() { 0.0 } else { code.ii_anywhere };
         code.inlined_callees = code.inlined_callees.iter().map(|name| base_name(name).into()).collect();
         code.inlined_callees.sort();
