@@ -141,6 +141,9 @@ impl<'a, 'o> Analysis<'a, 'o> {
             body: body.filter_map(|at| self.site_of[at]).collect(),
             steering,
             has_inner_loops: own().count() < node.blocks.len(),
+            inner: distinct(self.sites_in(
+                node.blocks.iter().copied().filter(|&block| self.forest.innermost[block] != Some(index)),
+            )),
             has_vectors: own().flat_map(|block| graph.code(block)).any(|each| each.vector.is_some()),
             taken: around.filter_map(|outer| Some(self.names[outer]?.site)).collect(),
         }

@@ -31,6 +31,8 @@ pub struct Votes {
     pub taken: Vec<SiteId>,
     pub has_vectors: bool,
     pub has_inner_loops: bool,
+    /// The distinct sites of the loops inside it.
+    pub inner: Vec<SiteId>,
 }
 
 pub fn name(sites: &mut Sites, mut votes: Votes) -> Option<Name> {
@@ -129,7 +131,14 @@ impl Votes {
             |&keyword: &SiteId| holds(&self.body, keyword) >= 0.5 && holds(&self.steering, keyword) >= 0.3;
         let is_free = |keyword: &SiteId| !self.taken.contains(keyword);
         let outermost = |&keyword: &SiteId| (sites.source_loops(keyword).count(), keyword);
-        let mut candidates: Vec<SiteId> = steered.chain(counted).collect();
+        // A loop that was unrolled away beside an inner one may have most of the code, but not that loop.
+        let around_inner = |keyword: SiteId| {
+            std::iter::once(keyword)
+                .chain(sites.source_loops(keyword))
+                .find(|&around| holds(&self.inner, around) > 0.0)
+                .unwrap_or(keyword)
+        };
+        let mut candidates: Vec<SiteId> = steered.chain(counted).map(around_inner).collect();
         candidates.sort_by_key(outermost);
         candidates.dedup();
         let in_header = |&keyword: &SiteId| self.steering.iter().any(|&site| sites.in_header(site, keyword));

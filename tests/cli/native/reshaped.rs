@@ -136,3 +136,20 @@ fn the_remainder_of_an_inner_loop_does_not_stand_for_the_loop_around_it() {
     assert!(first_row(&report).0.starts_with("4 improved"), "{report:#}");
     assert_eq!(report["summary"]["degraded"], 0, "{report:#}");
 }
+
+#[test]
+fn a_loop_is_not_named_after_one_that_was_unrolled_beside_its_inner_loop() {
+    let text = "long f(const long *a, const unsigned short *next, long at, long best) {
+          for (;;) {
+            do at = next[at]; while (a[at] != best);
+            #pragma unroll
+            for (int k = 1; k <= 16; k++)
+              if (a[at + k] != a[k]) { best += k; goto again; }
+            return best;
+            again:;
+          }
+        }";
+    let Some(report) = compared("x.c", text, ["clang-19 -O2", "clang-19 -O1"]) else { return };
+    let lines: Vec<_> = list(&report).iter().map(|row| row["old"]["line"].as_u64()).collect();
+    assert!(lines.contains(&Some(2)) && !lines.contains(&Some(5)), "{lines:?}");
+}
