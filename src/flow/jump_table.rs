@@ -150,7 +150,9 @@ impl Tracer<'_> {
             (None, Some(_)) => readable(0),
             (Some(base), None) => {
                 (readable(0).filter(|&address| address > u64::from(u16::MAX))).or_else(|| {
-                    self.summands(base, at).find_map(|(part, at)| readable(self.constant(part, at, depth)?))
+                    self.summands(base, at)
+                        .into_iter()
+                        .find_map(|(part, at)| readable(self.constant(part, at, depth)?))
                 })
             }
             (base, index) => in_register(base)
@@ -170,17 +172,17 @@ impl Tracer<'_> {
         }
     }
 
-    /// If `register` is the sum of two values, those that are not scaled, and where they were added.
-    fn summands(&self, register: Reg, at: usize) -> impl Iterator<Item = (Operand, usize)> {
-        let parts = self.definition(register, at).and_then(|definition| {
-            match assigned(&self.graph.instructions[definition], Place::Register(register))? {
-                Value::Sum { terms: [Some(first), Some(second)], constant: 0 } => {
-                    Some([first, second].map(|term| (term, definition)))
-                }
-                _ => None,
+    /// If `register` is a sum, its constant and the terms that are not scaled, and where they were added.
+    fn summands(&self, register: Reg, at: usize) -> Vec<(Operand, usize)> {
+        let Some(definition) = self.definition(register, at) else { return Vec::new() };
+        let parts = match assigned(&self.graph.instructions[definition], Place::Register(register)) {
+            Some(Value::Sum { terms: [Some(first), Some(second)], constant: 0 }) => vec![first, second],
+            Some(Value::Sum { terms: [Some(_), None], constant: constant @ 1.. }) => {
+                vec![(Operand::Constant(constant), 1)]
             }
-        });
-        parts.into_iter().flatten().filter(|&((_, factor), _)| factor == 1).map(|((part, _), at)| (part, at))
+            _ => Vec::new(),
+        };
+        parts.into_iter().filter(|&(_, factor)| factor == 1).map(|(part, _)| (part, definition)).collect()
     }
 
     /// The nearest instruction before position `at` that writes `register`.

@@ -51,7 +51,7 @@ impl Analysis<'_, '_> {
         distinct(self.sites_in(blocks).filter_map(|site| self.sites.stack(site).find(is_users)))
     }
 
-    fn sites_in(&self, blocks: impl IntoIterator<Item = usize>) -> impl Iterator<Item = SiteId> {
+    pub fn sites_in(&self, blocks: impl IntoIterator<Item = usize>) -> impl Iterator<Item = SiteId> {
         let code = blocks.into_iter().flat_map(|block| self.graph.blocks[block].span.clone());
         code.filter(|&at| self.graph.instructions[at].class != Class::Nop).filter_map(|at| self.site_of[at])
     }

@@ -141,6 +141,7 @@ fn the_remainder_of_an_inner_loop_does_not_stand_for_the_loop_around_it() {
 fn a_loop_is_not_named_after_one_that_was_unrolled_beside_its_inner_loop() {
     let text = "long f(const long *a, const unsigned short *next, long at, long best) {
           for (;;) {
+            *(volatile long *)a = best;
             do at = next[at]; while (a[at] != best);
             #pragma unroll
             for (int k = 1; k <= 16; k++)
@@ -151,5 +152,5 @@ fn a_loop_is_not_named_after_one_that_was_unrolled_beside_its_inner_loop() {
         }";
     let Some(report) = compared("x.c", text, ["clang-19 -O2", "clang-19 -O1"]) else { return };
     let lines: Vec<_> = list(&report).iter().map(|row| row["old"]["line"].as_u64()).collect();
-    assert!(lines.contains(&Some(2)) && !lines.contains(&Some(5)), "{lines:?}");
+    assert!(lines.contains(&Some(2)) && !lines.contains(&Some(6)), "{lines:?}");
 }
