@@ -1,6 +1,6 @@
 """The time and memory that `cyclediff count` adds, beside a native run and callgrind.
 
-Usage: counting.py [speed] [callgrind] [simulate] [paths] [start] [memory]
+Usage: counting.py [speed] [jit] [callgrind] [simulate] [paths] [start] [memory]
 """
 
 import statistics
@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import CYCLEDIFF, Word, measure, sources
+from common import CYCLEDIFF, Word, measure, run, sources
 
 ROUNDS = 5
 CALLGRIND = ["valgrind", "-q", "--tool=callgrind", "--dump-instr=yes", "--collect-jumps=yes"]
@@ -33,6 +33,42 @@ create index by_text on t(s);
 select count(*), sum(a.n) from t a join t b on a.s = b.s;
 select s, count(*) from t where s like '%a%' group by s order by 2 desc, 1 limit 3;
 update t set s = s || n where n % 3 = 0;
+"""
+
+JAVASCRIPT = """
+const fibonacci = (n) => (n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2));
+let sum = fibonacci(37);
+const ones = new Float64Array(1e4).fill(1);
+for (let trip = 0; trip < 3e4; trip++) for (let n = 0; n < ones.length; n++) sum += ones[n];
+const seen = new Map();
+for (let n = 0; n < 2e6; n++) {
+  const key = "k" + ((n * 7919) % 50021);
+  seen.set(key, (seen.get(key) ?? 0) + 1);
+}
+const points = Array.from({ length: 3e5 }, (_, n) => ({ x: (n * 7919) % 100003, y: n }));
+points.sort((a, b) => a.x - b.x || a.y - b.y);
+console.log(sum, seen.size, JSON.stringify(points).length);
+"""
+
+JAVA = """
+import java.util.*;
+
+public class Work {
+    static int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+
+    public static void main(String[] arguments) {
+        double sum = fibonacci(40);
+        double[] ones = new double[10000];
+        Arrays.fill(ones, 1);
+        for (int trip = 0; trip < 30000; trip++) for (double one : ones) sum += one;
+        Map<String, Integer> seen = new HashMap<>();
+        for (long n = 0; n < 4000000; n++) seen.merge("k" + n * 7919 % 50021, 1, Integer::sum);
+        List<long[]> points = new ArrayList<>();
+        for (long n = 0; n < 600000; n++) points.add(new long[] {n * 7919 % 100003, n});
+        points.sort(Comparator.comparingLong(point -> point[0]));
+        System.out.println(sum + " " + seen.size() + " " + points.get(9)[1]);
+    }
+}
 """
 
 Commands = dict[str, list[Word]]
@@ -82,6 +118,12 @@ def compare(folder: Path, commands: Commands, *flags: str) -> list[float]:
 
 def speed(folder: Path) -> None:
     print(f"geometric mean: {statistics.geometric_mean(compare(folder, workloads(folder))):.2f} times")
+
+
+def jit(folder: Path) -> None:
+    (folder / "Work.java").write_text(JAVA)
+    run("javac", folder / "Work.java")
+    compare(folder, {"node": ["node", "-e", JAVASCRIPT], "Java": ["java", "-cp", folder, "Work"]})
 
 
 def callgrind(folder: Path) -> None:
@@ -152,6 +194,6 @@ def memory(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (speed, callgrind, simulate, paths, start, memory):
+        for part in (speed, jit, callgrind, simulate, paths, start, memory):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(Path(scratch))

@@ -34,6 +34,10 @@ pub struct Args {
     /// Also count each acyclic path through each loop and function, exactly
     #[arg(long)]
     paths: bool,
+
+    /// For tests: translate all code as hot code is
+    #[arg(long, hide = true)]
+    eager: bool,
     /// Give the program NAME as its own name, in argv[0]
     #[arg(long, value_name = "NAME")]
     argv0: Option<OsString>,
@@ -62,7 +66,7 @@ fn record(args: &Args) -> Result<Ending> {
         .simulate
         .then(|| Model::select(args.cpu.as_deref(), crate::profile::ARCHITECTURE))
         .transpose()?;
-    let wanted = count::Wanted { simulation: model.map(Into::into), paths: args.paths };
+    let wanted = count::Wanted { simulation: model.map(Into::into), paths: args.paths, is_eager: args.eager };
     let Outcome { counts, failure, warnings } =
         count::run(&args.command, &count::Options { argv0: args.argv0.clone(), wanted })?;
     write_whole(&args.output, &counts.to_bytes()?)?;

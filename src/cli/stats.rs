@@ -1,5 +1,6 @@
 //! The `stats` command.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -69,7 +70,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let report = match (&args.new, &args.annotate) {
         (Some(new), _) => args.difference(&Difference::of([run, Run::read(new, None)?], &model))?,
         (_, Some(function)) => args.annotated(&profile::annotate(&run, function, &model, &binaries)?)?,
-        _ => args.summary(&Summary::of(&run, &model, Some(&binaries)))?,
+        _ => {
+            // Freeing a large run's millions of parts would take a tenth of the time.
+            let run = ManuallyDrop::new(run);
+            args.summary(&ManuallyDrop::new(Summary::of(&run, &model, Some(&binaries), args.shown_loops())))?
+        }
     };
     args.output.write(&report)?;
     Ok(ExitCode::SUCCESS)
@@ -85,6 +90,15 @@ impl Args {
             _ => output::Format::Text,
         };
         self.output.report(format, self.all, data, |extent| document(data, extent))
+    }
+
+    /// `None` for all.
+    fn shown_loops(&self) -> Option<usize> {
+        match self.format {
+            Format::Text | Format::Markdown if !self.all => Some(stats::TOP_ROWS),
+            Format::Callgrind => Some(0),
+            _ => None,
+        }
     }
 
     /// CSV has no place for notes.

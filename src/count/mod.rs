@@ -3,7 +3,7 @@
 //! The program is started with a real `exec`, under `ptrace`. Its code is copied, block by block as
 //! it is reached, into a cache in memory that we share with it, with an increment added to each block.
 //! Its threads then run in the cache at full speed, and stop only for new code, for signals and for a
-//! few system calls. Everything that the program can read, its stack included, stays as it would be.
+//! few system calls. Hot code is translated once more, with fewer counters. Everything that the program can read, its stack included, stays as it would be.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -58,6 +58,8 @@ pub struct Wanted {
     /// The CPU to simulate.
     pub simulation: Option<std::rc::Rc<crate::cpu::Model>>,
     pub paths: bool,
+    /// For tests: all code that has run is taken to be hot, and stops decide when, not the clock.
+    pub is_eager: bool,
 }
 
 pub struct Outcome {

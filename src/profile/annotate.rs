@@ -92,7 +92,7 @@ pub fn annotate(run: &Run, name: &str, model: &Model, binaries: &Binaries) -> Re
         let list = |source: &Source| Vec::from_iter(own.iter().map(|each| listing(run, each, model, source)));
         functions.extend(Source::with(
             binaries,
-            (&run.objects[own[0].object], &[]),
+            (&run.objects[own[0].object], &Default::default()),
             &mut heading.notes,
             list,
         ));

@@ -69,7 +69,7 @@ impl Difference {
         // Only paths need source lines.
         let binaries = (old.has_paths && new.has_paths).then(Binaries::default);
         let names = shared_names(runs);
-        let [old, new] = runs.map(|run| Summary::of(run, model, binaries.as_ref()));
+        let [old, new] = runs.map(|run| Summary::of(run, model, binaries.as_ref(), Some(0)));
         let mut changes = BTreeMap::<_, Change>::new();
         for (side, summary) in [&old, &new].into_iter().enumerate() {
             for function in &summary.functions {

@@ -94,6 +94,13 @@ impl CountedBlock {
         self.address.wrapping_add(self.bytes.len() as u64)
     }
 
+    /// In instructions.
+    pub fn length(&self) -> u64 {
+        let after =
+            |offset: usize| Some(offset + usize::from(ARCHITECTURE.isa().scan(&self.bytes[offset..], 0)?.0));
+        std::iter::successors(after(0), |&offset| after(offset)).count() as u64
+    }
+
     pub fn instructions(&self) -> Vec<Instruction> {
         let isa = ARCHITECTURE.isa();
         let at = |offset: usize| isa.decode(&self.bytes[offset..], self.address.wrapping_add(offset as u64));

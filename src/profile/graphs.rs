@@ -19,9 +19,11 @@ pub fn functions(counts: &mut Counts) -> Vec<CountedFunction> {
         counts.processes.iter_mut().map(|each| std::mem::take(&mut each.executions)).collect();
     let executions = Execution::sum(packed.iter().flat_map(|each| each.iter()).filter(|each| each.count > 0));
     let mut owners: BTreeMap<_, Vec<&Execution>> = BTreeMap::new();
-    for execution in &executions {
-        let block = &counts.blocks[execution.block];
-        owners.entry((block.object, block.function)).or_default().push(execution);
+    let owner = |execution: &Execution| {
+        (counts.blocks[execution.block].object, counts.blocks[execution.block].function)
+    };
+    for own in executions.chunk_by(|a, b| owner(a) == owner(b)) {
+        owners.entry(owner(&own[0])).or_default().extend(own);
     }
     let mut function_of = vec![None; counts.blocks.len()];
     for (function, executions) in owners.values().enumerate() {

@@ -4,10 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Binaries, CountedFunction, file};
+use super::{Binaries, file};
 use crate::binary::{self, DebugInfo};
 use crate::loops::Loop;
 use crate::native;
@@ -24,17 +23,17 @@ pub struct Source<'a> {
 }
 
 impl Source<'_> {
-    /// Calls `read` with what is known of an object and of the loops in `functions`, and notes what is not.
+    /// Calls `read` with what is known of an object and of the loops of the functions with these `entries`, and notes what is not.
     pub fn with<T>(
         binaries: &Binaries,
-        (object, functions): (&file::Object, &[CountedFunction]),
+        (object, entries): (&file::Object, &FxHashSet<u64>),
         notes: &mut Vec<String>,
         read: impl Fn(&Source) -> T,
     ) -> T {
         let mut with_file = |path: &Path| -> Result<T> {
-            let file = binary::File::open(path)?;
+            let file = binary::File::open(path)?.without_demangling();
             let object = file.objects().pop().context("the file holds no code")??;
-            let source = Source { debug: object.debug_info()?, loops: loops(path, functions)? };
+            let source = Source { debug: object.debug_info()?, loops: loops(path, entries)? };
             let result = read(&source);
             notes.extend(source.debug.iter().flat_map(DebugInfo::problems));
             Ok(result)
@@ -69,9 +68,7 @@ impl Source<'_> {
     }
 }
 
-fn loops(path: &Path, functions: &[CountedFunction]) -> Result<FxHashMap<u64, Loop>> {
-    let looping = functions.par_iter().filter(|function| !function.forest().loops.is_empty());
-    let entries: FxHashSet<u64> = looping.map(|function| function.address).collect();
+fn loops(path: &Path, entries: &FxHashSet<u64>) -> Result<FxHashMap<u64, Loop>> {
     if entries.is_empty() {
         return Ok(FxHashMap::default());
     }

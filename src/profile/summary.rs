@@ -107,25 +107,35 @@ impl Heading {
 }
 
 impl Summary {
-    /// Without `binaries`, there are no source lines or roles.
-    pub fn of(run: &Run, model: &Model, binaries: Option<&Binaries>) -> Summary {
+    /// Without `binaries`, there are no source lines or roles. Finding the roles takes most of the time, so with
+    /// `shown_loops`, only so many of the first loops are sure to have them.
+    pub fn of(run: &Run, model: &Model, binaries: Option<&Binaries>, shown_loops: Option<usize>) -> Summary {
+        let has_shown_loop = with_shown_loops(run, if binaries.is_some() { shown_loops } else { Some(0) });
         let mut heading = Heading::new(run, model);
         let (mut objects, mut functions, mut loops) = (Vec::new(), Vec::new(), Vec::new());
         let mut unsupported = 0_u64;
-        for (first, own) in run.by_object() {
-            let object = &run.objects[own[0].object];
+        let of_object = |(first, own): (usize, &[CountedFunction])| {
+            let (object, mut notes) = (&run.objects[own[0].object], Vec::new());
             let summarise = |source: &Source| -> Vec<_> {
                 (first..first + own.len())
                     .into_par_iter()
                     .map(|index| of_function(run, index, model, source))
                     .collect()
             };
+            let shown = (first..).zip(own).filter(|(index, _)| has_shown_loop[*index]);
+            let entries = shown.map(|(_, function)| function.address).collect();
             let parts = match binaries {
-                Some(binaries) => Source::with(binaries, (object, own), &mut heading.notes, summarise),
+                Some(binaries) => Source::with(binaries, (object, &entries), &mut notes, summarise),
                 None => summarise(&Source::default()),
             };
             let tally = parts.iter().map(|part| &part.function.tally).sum();
-            objects.push(ObjectRow { name: object.name().into(), path: object.path.clone(), tally });
+            (ObjectRow { name: object.name().into(), path: object.path.clone(), tally }, parts, notes)
+        };
+        let by_object: Vec<_> =
+            Vec::from_iter(run.by_object()).into_par_iter().with_max_len(1).map(of_object).collect();
+        for (object, parts, notes) in by_object {
+            objects.push(object);
+            heading.notes.extend(notes);
             for part in parts {
                 functions.push(part.function);
                 loops.extend(part.loops);
@@ -148,6 +158,28 @@ impl Summary {
         lines.sort_by_cached_key(|row| Reverse(row.tally.instructions()));
         Summary { heading, totals, objects, functions, loops, lines }
     }
+}
+
+/// For each function, whether it has one of the `shown` loops that ran most instructions, or any loop if all are shown.
+fn with_shown_loops(run: &Run, shown: Option<usize>) -> Vec<bool> {
+    let mut chosen = vec![false; run.functions.len()];
+    if shown == Some(0) {
+        return chosen;
+    }
+    let of_function = |(index, function): (usize, &CountedFunction)| {
+        let forest = function.forest();
+        let mut loops = vec![(Reverse(0_u64), index); forest.loops.len()];
+        for (block, innermost) in function.blocks.iter().zip(&forest.innermost) {
+            if let Some((Reverse(sum), _)) = innermost.map(|at| &mut loops[at]) {
+                *sum = sum.saturating_add(block.count.saturating_mul(block.length()));
+            }
+        }
+        loops
+    };
+    let mut loops: Vec<_> = run.functions.par_iter().enumerate().flat_map_iter(of_function).collect();
+    loops.sort_unstable();
+    loops.into_iter().take(shown.unwrap_or(usize::MAX)).for_each(|(_, index)| chosen[index] = true);
+    chosen
 }
 
 struct Part {

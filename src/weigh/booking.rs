@@ -85,7 +85,7 @@ impl Booking<'_> {
                 self.loops.starts.range((own[0].object, 0)..(own[0].object + 1, 0)).next().is_some();
             if has_loops || binaries.is_given(object) {
                 // Reading the build has already said what is wrong with its files.
-                Source::with(binaries, (object, &[]), &mut Vec::new(), book)
+                Source::with(binaries, (object, &Default::default()), &mut Vec::new(), book)
             } else {
                 book(&Source::default())
             }

@@ -5,22 +5,30 @@
 
 use std::fs::File;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 
 use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
+use nix::errno::Errno;
+use nix::unistd::{Whence, lseek};
 
 #[derive(Clone)]
 pub struct Shared {
     map: Rc<MmapRaw>,
+    file: Rc<File>,
+    /// Where it starts in the file.
+    start: u64,
     /// Where the program has it.
     pub address: u64,
 }
 
 impl Shared {
-    pub fn new(file: &File, offsets: Range<u64>, address: u64) -> std::io::Result<Shared> {
+    pub fn new(file: &Rc<File>, offsets: Range<u64>, address: u64) -> std::io::Result<Shared> {
         let length = (offsets.end - offsets.start) as usize;
         Ok(Shared {
-            map: Rc::new(MmapOptions::new().offset(offsets.start).len(length).map_raw(file)?),
+            map: Rc::new(MmapOptions::new().offset(offsets.start).len(length).map_raw(&**file)?),
+            file: file.clone(),
+            start: offsets.start,
             address,
         })
     }
@@ -43,6 +51,26 @@ impl Shared {
     pub fn load(&self, offset: u32) -> u64 {
         // SAFETY: the range is inside the mapping, and any bytes are a number.
         unsafe { self.pointer(offset, 8).cast::<Unaligned<u64>>().read_volatile().0 }
+    }
+
+    /// Adds the numbers from `offset` on to the `sums`. It reads the file, so that pages which were never touched stay so.
+    pub fn add_words(&self, offset: u32, sums: &mut [u64]) -> std::io::Result<()> {
+        let (start, mut buffer, mut done) = (self.start + u64::from(offset), [0; 1 << 15], 0);
+        loop {
+            let data = match lseek(&*self.file, (start + 8 * done as u64) as i64, Whence::SeekData) {
+                Err(Errno::ENXIO) => break,
+                data => data?,
+            };
+            done = (data as u64 - start) as usize / 8;
+            let Some(rest @ [_, ..]) = sums.get_mut(done..) else { break };
+            let bytes = &mut buffer[..(8 * rest.len()).min(1 << 15)];
+            self.file.read_exact_at(bytes, data as u64)?;
+            for (sum, word) in rest.iter_mut().zip(bytes.as_chunks().0) {
+                *sum = sum.wrapping_add(u64::from_le_bytes(*word));
+            }
+            done += bytes.len() / 8;
+        }
+        Ok(())
     }
 
     /// Appends words that no thread is changing.

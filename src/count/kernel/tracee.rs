@@ -225,6 +225,13 @@ impl Tracee {
 
     /// Waits for it to stop. Unless it is resumed first, `poll` will report that stop too.
     pub fn peek(self) -> Result<Stop> {
+        // It is mostly there within microseconds, which is sooner than we would wake.
+        for _ in 0..100 {
+            if let Some((_, stop)) = wait(libc::P_PID, self.0, libc::WNOWAIT | libc::WNOHANG)? {
+                return Ok(stop);
+            }
+            std::thread::yield_now();
+        }
         Ok(wait(libc::P_PID, self.0, libc::WNOWAIT)?.ok_or(Errno::ECHILD)?.1)
     }
 }

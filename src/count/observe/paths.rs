@@ -216,7 +216,8 @@ impl Walker {
         if let Some(parts) = self.parts_of_span.get(&span) {
             return parts.clone();
         }
-        let (start, bytes) = record.span(span as usize).clone();
+        let (start, bytes) = record.span(span as usize);
+        let bytes = bytes.to_vec();
         let at = |address| Location { address, ..start };
         let offset = |address: u64| (address - start.address) as usize;
         let (first_part, mut first) = (self.parts.len() as u32, start);

@@ -6,21 +6,19 @@ mod back_edges;
 mod blocks;
 mod objects;
 mod observed;
+mod spans;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use self::back_edges::BackEdges;
 pub use self::objects::Objects;
+use self::spans::{Numbers, Spans};
 use super::Wanted;
-use crate::profile::file::{Counts, Execution, Executions, Process, Sections, Simulation, Target};
+use crate::profile::file::{Counts, Execution, Process, Sections, Simulation, Target};
 use crate::simulate::Sampled;
-
-/// The bytes that ran, and where.
-pub type Code = (Location, std::rc::Rc<[u8]>);
 
 /// A link address in one of the `Objects`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,16 +55,30 @@ pub struct Span<'a> {
     pub targets: Vec<(Location, u64)>,
 }
 
+/// What one process ran: encoded executions in any order, with span numbers in place of blocks.
+#[derive(Default)]
+struct Part(Vec<u8>);
+
+impl Part {
+    fn iter(&self) -> impl Iterator<Item = Execution> {
+        let mut rest = &self.0[..];
+        std::iter::from_fn(move || {
+            let execution;
+            (execution, rest) = postcard::take_from_bytes(rest).ok()?;
+            Some(execution)
+        })
+    }
+}
+
 #[derive(Default)]
 pub struct Record {
     pub objects: Objects,
     pub processes: Vec<Process>,
     pub notes: Vec<String>,
-    /// The number of each distinct span. A span without bytes stands for a target.
-    numbers: FxHashMap<Code, usize>,
-    spans: Vec<Code>,
-    /// For each process, what it ran in each of its caches, with span numbers in place of blocks.
-    parts: FxHashMap<usize, Vec<Executions>>,
+    numbers: Numbers,
+    spans: Spans,
+    /// By process.
+    parts: FxHashMap<usize, Part>,
     pub wanted: Wanted,
     /// How many threads have been observed.
     pub observers: usize,
@@ -89,28 +101,27 @@ impl Record {
 
     /// Adds to a process all the spans that `list` passes to its argument.
     pub fn add(&mut self, process: usize, list: impl FnOnce(&mut dyn FnMut(Span))) {
-        let mut executions = Vec::new();
+        let mut part = self.parts.remove(&process).unwrap_or_default();
         list(&mut |span| {
             if span.count > 0 && !span.bytes.is_empty() {
                 let taken = span.targets.into_iter().filter(|(_, count)| *count > 0);
                 let targets =
                     taken.map(|(to, count)| Target { block: self.number(to, &[]), count }).collect();
                 let block = self.number(span.location, span.bytes);
-                executions.push(Execution { block, count: span.count, taken: span.taken, targets });
+                let execution = Execution { block, count: span.count, taken: span.taken, targets };
+                postcard::to_io(&execution, &mut part.0).expect("a vector takes any bytes");
             }
         });
-        self.parts.entry(process).or_default().push(executions.into_iter().collect());
+        part.0.shrink_to_fit();
+        self.parts.insert(process, part);
     }
 
     pub fn number(&mut self, location: Location, bytes: &[u8]) -> usize {
-        *self.numbers.entry((location, Rc::from(bytes))).or_insert_with_key(|span| {
-            self.spans.push(span.clone());
-            self.spans.len() - 1
-        })
+        self.numbers.of((location, bytes), &mut self.spans)
     }
 
-    pub fn span(&self, number: usize) -> &Code {
-        &self.spans[number]
+    pub fn span(&self, number: usize) -> (Location, &[u8]) {
+        self.spans.get(number)
     }
 
     pub fn finish(mut self, command: Vec<String>) -> Counts {

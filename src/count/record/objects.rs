@@ -14,7 +14,7 @@ use object::{LittleEndian, elf};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Code, Location, overlap};
+use super::{Location, Spans, overlap};
 use crate::binary;
 use crate::profile::file::{Identity, Object, StoredFunction};
 
@@ -117,7 +117,7 @@ impl Objects {
     }
 
     /// The objects, and the functions in which the `spans` lie.
-    pub(super) fn finish(self, spans: &[Code], notes: &mut Vec<String>) -> (Vec<Object>, Symbols) {
+    pub(super) fn finish(self, spans: &Spans, notes: &mut Vec<String>) -> (Vec<Object>, Symbols) {
         let mut by_object = vec![Vec::new(); self.list.len()];
         for (start, bytes) in spans.iter().filter(|(_, bytes)| !bytes.is_empty()) {
             by_object[start.object].push(start.address..start.address + bytes.len() as u64);
@@ -222,9 +222,15 @@ impl Symbols {
         self.functions.push(function);
     }
 
-    pub fn function_at(&self, location: Location) -> Option<usize> {
-        let (_, &(end, function)) = self.ranges.range(..=location).next_back()?;
-        (location < end).then_some(function)
+    /// Gives the functions at locations that come in order.
+    pub fn in_order(&self) -> impl FnMut(Location) -> Option<usize> {
+        let (mut ahead, mut latest) = (self.ranges.iter().peekable(), None);
+        move |location| {
+            while let Some((_, &range)) = ahead.next_if(|(start, _)| **start <= location) {
+                latest = Some(range);
+            }
+            latest.filter(|&(end, _)| location < end).map(|(_, function)| function)
+        }
     }
 
     pub fn boundaries(&self) -> impl Iterator<Item = Location> {

@@ -14,7 +14,7 @@ pub(super) fn sampled(by_span: BTreeMap<usize, Sampled>, division: &Division) ->
         let length: u32 = division.pieces(span).map(|piece| piece.length).sum();
         let mut start = 0;
         for piece in division.pieces(span) {
-            let sum = by_block.entry(piece.block).or_default();
+            let sum = by_block.entry(piece.block as usize).or_default();
             if piece.offset == 0 {
                 sum.samples += sampled.samples;
                 sum.weight += sampled.weight;
@@ -34,7 +34,7 @@ pub(super) fn paths(by_spans: FxHashMap<Box<[u32]>, u64>, division: &Division) -
     let mut by_blocks = BTreeMap::<Vec<usize>, u64>::new();
     for (spans, count) in by_spans {
         let pieces = spans.iter().flat_map(|&span| division.pieces(span as usize));
-        let blocks = pieces.filter(|piece| piece.offset == 0).map(|piece| piece.block).collect();
+        let blocks = pieces.filter(|piece| piece.offset == 0).map(|piece| piece.block as usize).collect();
         *by_blocks.entry(blocks).or_default() += count;
     }
     by_blocks

@@ -20,7 +20,7 @@ use super::cache::{Cache, Tally};
 use super::kernel::{Shared, Tracee};
 use super::record::{Objects, Record, overlap};
 use super::translate::layout::{area, cache};
-use super::translate::{Source, Style};
+use super::translate::{Budget, Pages, Source, Style};
 
 const EVERYTHING: Range<u64> = 0..u64::MAX;
 
@@ -30,6 +30,7 @@ pub struct Space {
     pub program: Option<usize>,
     pool: Pool,
     regions: Regions,
+    pages: Pages,
     /// All but the current ones are spent, and last only until their threads have moved on.
     caches: Vec<Cache>,
     /// One for each style that is in use.
@@ -47,7 +48,8 @@ pub struct Space {
 #[derive(Default)]
 struct Stay {
     tally: Tally,
-    threads: usize,
+    /// The areas of its threads, by their addresses.
+    busy_areas: FxHashMap<u64, Shared>,
     /// The areas of threads that have left, with their counts. New threads count on in them.
     idle_areas: Vec<Shared>,
 }
@@ -69,6 +71,7 @@ impl Space {
             program,
             pool,
             regions,
+            pages: Pages::default(),
             caches: vec![Cache::new(code, style, watched)],
             current: vec![0],
             area_bytes: if style == Style::default() { area::SIZE } else { area::OBSERVED_SIZE },
@@ -81,6 +84,7 @@ impl Space {
     /// The mappings in `range` have changed.
     pub fn invalidate(&mut self, range: &Range<u64>) {
         self.regions.forget(range);
+        self.pages.clear();
         self.current.iter().for_each(|&cache| self.caches[cache].invalidate(range));
     }
 
@@ -116,6 +120,10 @@ impl Space {
     }
 
     fn region(&mut self, address: u64, tracee: Tracee, objects: &mut Objects) -> Result<Option<Region>> {
+        // A page is read only up to the end of its region, which may now grow.
+        if self.regions.known(address).is_none() {
+            self.pages.clear();
+        }
         self.regions.find(address, tracee, &self.memory, objects)
     }
 
@@ -124,6 +132,7 @@ impl Space {
         &mut self,
         cache: usize,
         address: u64,
+        budget: Budget,
         tracee: Tracee,
         objects: &mut Objects,
     ) -> Result<Option<u32>> {
@@ -134,10 +143,16 @@ impl Space {
         let Some(Region { origin, changeable, .. }) = self.region(address, tracee, objects)? else {
             return Ok(None);
         };
+        self.pages.trim();
         let translate = |space: &mut Space, range, checked| {
             let read = |range| space.memory.read(range);
             let cache = &mut space.caches[cache];
-            cache.translate(address, Source::new(&read, range, checked), origin.clone());
+            cache.translate(
+                address,
+                Source::new(&read, range, checked, &space.pages),
+                origin.clone(),
+                budget,
+            );
             cache.entry(address)
         };
         let entry = translate(self, origin.range.clone(), changeable || self.suspect);
@@ -146,6 +161,39 @@ impl Space {
             return Ok(translate(self, address..address + LONGEST_INSTRUCTION, true));
         }
         Ok(entry)
+    }
+
+    /// Translates hot code again, if that is due. Records and alarms go by the blocks of the first translation, so they get no trees.
+    pub fn renew_trees(&mut self, is_eager: bool) -> Result<bool> {
+        let Some(&index) = self.current.iter().find(|&&cache| self.caches[cache].style == Style::default())
+        else {
+            return Ok(false);
+        };
+        let stays = self.stays.iter().filter(|(key, _)| key.0 == index).map(|(_, stay)| stay);
+        let areas = Vec::from_iter(stays.flat_map(|stay| stay.busy_areas.values().chain(&stay.idle_areas)));
+        let read = |range| self.memory.read(range);
+        let mapping = |address| {
+            let Region { origin, changeable } = self.regions.known(address)?;
+            Some((
+                Source::new(&read, origin.range.clone(), *changeable || self.suspect, &self.pages),
+                origin.clone(),
+            ))
+        };
+        Ok(self.caches[index].renew_trees(&areas, is_eager, mapping)?)
+    }
+
+    /// A call has made the memory in `range` executable. It must have been invalidated.
+    pub fn made_executable(&mut self, range: Range<u64>, is_writable: bool, objects: &mut Objects) {
+        self.regions.add_if_anonymous(range, is_writable, objects);
+    }
+
+    /// A call has mapped something other than private, anonymous memory.
+    pub fn mapped_backed(&mut self, range: Range<u64>) {
+        self.regions.add_backed(range);
+    }
+
+    pub fn may_be_backed(&self, range: &Range<u64>) -> bool {
+        self.regions.may_be_backed(range)
     }
 
     fn is_current(&self, cache: usize) -> bool {
@@ -181,16 +229,16 @@ impl Space {
             Some(area) => area,
             None => self.pool.add_area(tracee, self.area_bytes)?,
         };
-        self.stays.entry(key).or_default().threads += 1;
+        self.stays.entry(key).or_default().busy_areas.insert(area.address, area.clone());
         Ok(area)
     }
 
     /// When the last thread of a process leaves a cache, its counts go into the record.
     fn return_area(&mut self, key: (usize, usize), area: Shared, record: &mut Record) -> Result<()> {
         let mut stay = self.stays.remove(&key).expect("the area came from a stay");
+        stay.busy_areas.remove(&area.address);
         stay.idle_areas.push(area);
-        stay.threads -= 1;
-        if stay.threads > 0 {
+        if !stay.busy_areas.is_empty() {
             self.stays.insert(key, stay);
             return Ok(());
         }
@@ -198,7 +246,7 @@ impl Space {
         let is_current = self.is_current(index);
         let cache = &mut self.caches[index];
         for area in stay.idle_areas {
-            stay.tally.absorb(cache, &area);
+            stay.tally.absorb(cache, &area)?;
             area.clear()?;
             self.spare_areas.push(area);
         }

@@ -5,6 +5,7 @@
 //! would race with the other threads' `open` and `dup2`.
 
 use std::fs::File;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use libc::{SYS_close, SYS_madvise, SYS_memfd_create, SYS_mmap, SYS_mprotect, SYS_mremap};
@@ -18,7 +19,7 @@ const CODE: u64 = (libc::PROT_READ | libc::PROT_EXEC) as u64;
 const DATA: u64 = (libc::PROT_READ | libc::PROT_WRITE) as u64;
 
 pub struct Pool {
-    file: File,
+    file: Rc<File>,
     /// The program's address for the end of the file.
     end: u64,
     /// The first cache, whose gadget makes the later calls.
@@ -34,6 +35,7 @@ impl Pool {
             let file =
                 File::options().read(true).write(true).open(tracee.file(&format!("fd/{descriptor}")))?;
             file.set_len(size)?;
+            let file = Rc::new(file);
             let first = call(SYS_mmap, &[hint, size, CODE, libc::MAP_SHARED as u64, descriptor])?;
             call(SYS_close, &[descriptor])?;
             for advice in [libc::MADV_DONTFORK, libc::MADV_DONTDUMP] {

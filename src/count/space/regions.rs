@@ -1,5 +1,9 @@
 //! The executable mappings of an address space, as `/proc` lists them.
+//!
+//! That list takes as long to read as it is, and a JIT may make a mapping for each function. But private, anonymous memory
+//! needs no look at it, since the call that makes it executable says all that there is to know.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::ops::Range;
@@ -24,8 +28,10 @@ pub struct Region {
 
 #[derive(Default)]
 pub struct Regions {
-    /// Those that have been needed, and have not changed since.
-    known: Vec<Region>,
+    /// Those that have been needed, and have not changed since, by their starts.
+    known: BTreeMap<u64, Region>,
+    /// Ranges that do not overlap, and cover all that is not private and anonymous: the end of each by its start.
+    backed: BTreeMap<u64, u64>,
     /// Of every file that code was taken from.
     inodes: FxHashSet<u64>,
 }
@@ -39,11 +45,13 @@ impl Regions {
         memory: &Memory,
         objects: &mut Objects,
     ) -> Result<Option<Region>> {
-        if let Some(known) = self.known.iter().find(|region| region.origin.range.contains(&address)) {
+        if let Some(known) = self.known(address) {
             return Ok(Some(known.clone()));
         }
         let maps = std::fs::read(tracee.file("maps")).context("its mappings cannot be read from /proc")?;
         let mappings = || maps.lines().filter_map(Mapping::parse);
+        let backed = mappings().filter(|mapping| mapping.inode != 0 || !mapping.name.is_empty());
+        self.backed = backed.map(|mapping| (mapping.range.start, mapping.range.end)).collect();
         let holder = mappings().find(|mapping| mapping.range.contains(&address));
         let Some(mapping) = holder.filter(|mapping| mapping.permissions.contains('x')) else {
             return Ok(None);
@@ -54,16 +62,69 @@ impl Regions {
             region.changeable |= mappings().any(is_alias) || is_open_for_writing(tracee, mapping.inode);
             self.inodes.insert(mapping.inode);
         }
-        self.known.push(region.clone());
+        self.forget(&mapping.range);
+        self.known.insert(mapping.range.start, region.clone());
         Ok(Some(region))
     }
 
-    pub fn overlaps(&self, range: &Range<u64>) -> bool {
-        self.known.iter().any(|region| overlap(&region.origin.range, range))
+    pub fn known(&self, address: u64) -> Option<&Region> {
+        self.last_in(&(address..address.saturating_add(1)))
     }
 
+    fn last_in(&self, range: &Range<u64>) -> Option<&Region> {
+        let (_, last) = self.known.range(..range.end).next_back()?;
+        overlap(&last.origin.range, range).then_some(last)
+    }
+
+    pub fn overlaps(&self, range: &Range<u64>) -> bool {
+        self.last_in(range).is_some()
+    }
+
+    /// What lies on either side stays known.
     pub fn forget(&mut self, range: &Range<u64>) {
-        self.known.retain(|region| !overlap(&region.origin.range, range));
+        while let Some(Region { origin, changeable }) =
+            self.last_in(range).filter(|_| !range.is_empty()).cloned()
+        {
+            self.known.remove(&origin.range.start);
+            for range in [origin.range.start..range.start, range.end..origin.range.end] {
+                if !range.is_empty() {
+                    let origin = Origin { start: origin.locate(range.start), range };
+                    self.known.insert(origin.range.start, Region { origin, changeable });
+                }
+            }
+        }
+    }
+
+    pub fn may_be_backed(&self, range: &Range<u64>) -> bool {
+        self.backed.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
+    }
+
+    pub fn add_backed(&mut self, mut range: Range<u64>) {
+        while let Some((&start, &end)) =
+            self.backed.range(..range.end).next_back().filter(|(_, end)| **end > range.start)
+        {
+            self.backed.remove(&start);
+            range = range.start.min(start)..range.end.max(end);
+        }
+        self.backed.insert(range.start, range.end);
+    }
+
+    /// It is joined with its like on either side, as the kernel does.
+    pub fn add_if_anonymous(&mut self, mut range: Range<u64>, changeable: bool, objects: &mut Objects) {
+        if range.is_empty() || self.may_be_backed(&range) {
+            return;
+        }
+        for neighbour in [range.start.wrapping_sub(1), range.end] {
+            let alike = self.known(neighbour).filter(|region| region.changeable == changeable);
+            if let Some(other) =
+                alike.map(|region| &region.origin.range).filter(|other| !self.may_be_backed(other))
+            {
+                range = range.start.min(other.start)..range.end.max(other.end);
+            }
+        }
+        self.forget(&range);
+        let origin = Origin { start: objects.generated(range.start), range };
+        self.known.insert(origin.range.start, Region { origin, changeable });
     }
 
     pub fn has_inode(&self, inode: u64) -> bool {

@@ -10,7 +10,8 @@ use crate::count::cache::Place;
 use crate::count::kernel::{Registers, Shared, Tracee};
 use crate::count::observe::{Observer, Tape};
 use crate::count::record::Record;
-use crate::count::translate::Position;
+use crate::count::translate::layout::area;
+use crate::count::translate::{Budget, Position, Style, routines};
 
 pub struct Seat {
     pub space: Rc<RefCell<Space>>,
@@ -31,6 +32,7 @@ struct Berth {
 impl Berth {
     fn take(space: &mut Space, cache: usize, tracee: Tracee, process: usize) -> Result<Berth> {
         let area = space.take_area((cache, process), tracee)?;
+        area.store(area::PATIENCE, routines::SEEN);
         Ok(Berth { cache, tape: Tape::new(area.clone(), space.caches[cache].style), area })
     }
 }
@@ -77,11 +79,15 @@ impl Seat {
 
     /// Accounts for the thread's leaving the cache at `place`, and learns from a miss there.
     pub fn leave(&mut self, place: &Place, tracee: Tracee, record: &mut Record) -> Result<()> {
+        // Whatever it asked no longer stands.
+        self.berth.area.store(area::PATIENCE, routines::SEEN);
         self.observe(place.position, record);
         let space = &mut *self.space.borrow_mut();
         let address = place.native.rip;
         let target = match place.position {
-            Position::Dispatching => space.region(address, tracee, &mut record.objects)?,
+            Position::Dispatching | Position::Guessing { .. } => {
+                space.region(address, tracee, &mut record.objects)?
+            }
             _ => None,
         };
         let target = target.map(|region| region.origin.locate(address));
@@ -93,6 +99,33 @@ impl Seat {
             cache.add_edge(place.site, address, location);
         }
         Ok(())
+    }
+
+    /// Whether the thread, which is running, has missed and waits for `answer`.
+    pub fn is_asking(&self) -> bool {
+        self.berth.area.load(area::PATIENCE) == routines::UNSEEN
+    }
+
+    /// Without an answer, the thread stops, and all that could go wrong here is met again then.
+    pub fn answer(&mut self, tracee: Tracee, record: &mut Record) {
+        self.berth.area.store(area::PATIENCE, routines::SEEN);
+        if let Some(offset) = self.way_on(tracee, record) {
+            self.berth.area.store(area::ANSWER, self.address(offset));
+        }
+    }
+
+    fn way_on(&mut self, tracee: Tracee, record: &mut Record) -> Option<u32> {
+        let (space, index) = (&mut *self.space.borrow_mut(), self.berth.cache);
+        let cache = &space.caches[index];
+        let (address, site) =
+            cache.question(&self.berth.area).filter(|_| space.is_current(index) && !cache.is_spent())?;
+        // What is simulated depends on which blocks are translated together, and must not depend on timing.
+        let budget = if cache.style == Style::default() { Budget::WAITING } else { Budget::STOPPED };
+        let entry = space.translation(index, address, budget, tracee, &mut record.objects).ok()??;
+        self.berth.tape.arm(&space.caches[index]);
+        let Some(site) = site else { return Some(entry) };
+        let location = space.region(address, tracee, &mut record.objects).ok()??.origin.locate(address);
+        Some(space.caches[index].add_edge(site, address, location))
     }
 
     fn observe(&mut self, position: Position, record: &mut Record) {
@@ -158,7 +191,13 @@ impl Seat {
         if cache != self.berth.cache {
             self.move_to(cache, tracee, record)?;
         }
-        let offset = self.space.borrow_mut().translation(cache, address, tracee, &mut record.objects)?;
+        let offset = self.space.borrow_mut().translation(
+            cache,
+            address,
+            Budget::STOPPED,
+            tracee,
+            &mut record.objects,
+        )?;
         self.berth.tape.arm(&self.space.borrow().caches[cache]);
         Ok(offset.map(|offset| self.address(offset)))
     }

@@ -114,14 +114,17 @@ impl Tracer {
 
     pub(super) fn on_exiting(&mut self, id: Tracee) -> Result<()> {
         self.unannounced.remove(&id);
-        if let Some(mut thread) = self.threads.remove(&id) {
-            if let (Some(seat), Ok(registers)) = (&mut thread.seat, id.registers()) {
-                let place = thread.delivery.as_ref().map_or_else(|| seat.locate(registers), |it| it.place);
-                seat.leave(&place, id, &mut self.record)?;
-            }
-            thread.vacate(&mut self.record)?;
+        let mut thread = self.threads.remove(&id);
+        if let (Some(Thread { seat: Some(seat), delivery, .. }), Ok(registers)) =
+            (&mut thread, id.registers())
+        {
+            let place = delivery.as_ref().map_or_else(|| seat.locate(registers), |it| it.place);
+            seat.leave(&place, id, &mut self.record)?;
         }
-        Ok(id.resume(Resume::Run)?)
+        // Its counters outlive it, so it can give up its memory while we gather them.
+        let resumed = id.resume(Resume::Run);
+        thread.map_or(Ok(()), |mut thread| thread.vacate(&mut self.record))?;
+        Ok(resumed?)
     }
 
     pub(super) fn on_end(&mut self, id: Tracee, ending: Ending) -> Result<()> {

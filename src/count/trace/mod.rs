@@ -160,6 +160,15 @@ impl Tracer {
         Ok(())
     }
 
+    /// Tells whether any were grown.
+    fn renew_trees(&self) -> Result<bool> {
+        let spaces = self.threads.values().filter_map(|thread| Some(&thread.seat.as_ref()?.space));
+        let distinct = FxHashMap::from_iter(spaces.map(|space| (space.as_ptr(), space)));
+        distinct.values().try_fold(false, |any, space| {
+            Ok(space.borrow_mut().renew_trees(self.record.wanted.is_eager)? || any)
+        })
+    }
+
     fn name(&self, process: usize) -> String {
         let process = &self.record.processes[process];
         process.command.first().cloned().unwrap_or_else(|| "the command".into())

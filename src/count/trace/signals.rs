@@ -77,7 +77,7 @@ impl Tracer {
         };
         match place.position {
             Position::Inside { .. } => return self.before_syscall(thread, place),
-            Position::Starting { block } => thread.seat()?.invalidate_block(block),
+            Position::Changed { block } => thread.seat()?.invalidate_block(block),
             _ => {}
         }
         thread.leave(place, &mut self.record)?;

@@ -11,8 +11,12 @@ use super::Tracer;
 use crate::count::kernel::{Inbox, SignalInfo, Stop, Tracee};
 use crate::profile::file::Ending;
 
-const SPIN: Duration = Duration::from_micros(50);
+const SPIN: Duration = Duration::from_micros(100);
 const TICK: Duration = Duration::from_millis(10);
+/// Limits the share of our time that goes to looking for hot code in vain.
+const RESTS_FOR_EACH_LOOK: u32 = 16;
+/// So many of the threads that stopped last are watched for questions.
+const MOST_WATCHED: usize = 4;
 /// A signal sent to our process group reaches the command too. This is how long we wait to see that.
 const ECHO: Duration = Duration::from_millis(50);
 /// How long other processes are counted after the command has ended.
@@ -24,6 +28,9 @@ const SUSPENDING: [i32; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 pub struct Supervisor {
     inbox: Inbox,
     last_tick: Instant,
+    next_renewal: Instant,
+    watched: Vec<Tracee>,
+    stops: u64,
     /// When each signal reached us that may have to be passed on.
     received: FxHashMap<i32, Instant>,
     /// When the command last got each signal from someone else.
@@ -39,6 +46,9 @@ impl Supervisor {
         Supervisor {
             inbox,
             last_tick: Instant::now(),
+            next_renewal: Instant::now() + 2 * TICK,
+            watched: Vec::new(),
+            stops: 0,
             received: FxHashMap::default(),
             delivered: FxHashMap::default(),
             is_interrupted: false,
@@ -52,16 +62,44 @@ impl Supervisor {
     pub(super) fn next_stop(&mut self, tracer: &mut Tracer) -> Result<Option<(Tracee, Stop)>> {
         if self.last_tick.elapsed() >= TICK {
             self.tick(tracer);
+            if self.last_tick >= self.next_renewal && !tracer.record.wanted.is_eager {
+                let rests = if tracer.renew_trees()? { 1 } else { RESTS_FOR_EACH_LOOK };
+                self.next_renewal = Instant::now() + self.last_tick.elapsed() * rests;
+            }
             return Ok(None);
         }
-        let Some((id, stop)) = poll_briefly()? else {
-            self.inbox.take(TICK).into_iter().for_each(|info| self.receive(&info, tracer));
-            return Ok(None);
-        };
+        let Some((id, stop)) = self.wait(tracer)? else { return Ok(None) };
+        self.stops += 1;
+        if !tracer.record.wanted.is_eager {
+            self.watched.retain(|&other| other != id);
+            self.watched.insert(0, id);
+            self.watched.truncate(MOST_WATCHED);
+        } else if self.stops.is_multiple_of(1 << (self.stops / 16).max(1).ilog2()) {
+            tracer.renew_trees()?;
+        }
         if tracer.threads.get(&id).is_some_and(|thread| thread.process == 0) {
             self.observe_root(id, stop, tracer);
         }
         Ok(Some((id, stop)))
+    }
+
+    /// Stops and questions come in bursts while new code is reached, and waking an idle CPU takes longer than most gaps.
+    fn wait(&mut self, tracer: &mut Tracer) -> Result<Option<(Tracee, Stop)>> {
+        let mut last_busy = Instant::now();
+        while last_busy.elapsed() < SPIN {
+            if let Some(stop) = Tracee::poll()? {
+                return Ok(Some(stop));
+            }
+            if !self.watched.iter().fold(false, |any, &id| tracer.answer_question(id) | any) {
+                std::thread::yield_now();
+            } else if self.last_tick.elapsed() >= TICK {
+                return Ok(None);
+            } else {
+                last_busy = Instant::now();
+            }
+        }
+        self.inbox.take(TICK).into_iter().for_each(|info| self.receive(&info, tracer));
+        Ok(None)
     }
 
     fn observe_root(&mut self, id: Tracee, stop: Stop, tracer: &Tracer) {
@@ -140,19 +178,13 @@ impl Supervisor {
     }
 }
 
-/// Stops come in bursts while new code is reached, and waking an idle CPU takes longer than most gaps.
-fn poll_briefly() -> Result<Option<(Tracee, Stop)>> {
-    let start = Instant::now();
-    loop {
-        let stop = Tracee::poll()?;
-        if stop.is_some() || start.elapsed() > SPIN {
-            return Ok(stop);
-        }
-        std::thread::yield_now();
-    }
-}
-
 impl Tracer {
+    /// Tells whether the thread was asking.
+    fn answer_question(&mut self, id: Tracee) -> bool {
+        let seat = self.threads.get_mut(&id).and_then(|thread| thread.seat.as_mut());
+        seat.filter(|seat| seat.is_asking()).map(|seat| seat.answer(id, &mut self.record)).is_some()
+    }
+
     /// Whether the command has yet to take this signal, or has stopped for it unseen, as on a busy
     /// machine. A signal goes from the one state to the other, so they are tested in that order.
     fn is_on_its_way_to_root(&self, signal: i32) -> bool {

@@ -41,17 +41,29 @@ fn opens_for_writing(flags: u64) -> bool {
     flags as i32 & libc::O_ACCMODE != libc::O_RDONLY
 }
 
+/// Whether `mmap` with these flags gives private, anonymous memory.
+fn is_anonymous(flags: u64) -> bool {
+    const KIND: i32 = libc::MAP_TYPE | libc::MAP_ANONYMOUS | libc::MAP_HUGETLB;
+    flags as i32 & KIND == libc::MAP_PRIVATE | libc::MAP_ANONYMOUS
+}
+
 /// Whether a watched call is worth one more stop. Most only concern the program's data.
 #[allow(non_upper_case_globals)]
 fn needs_result(space: &Space, number: i64, registers: &Registers) -> bool {
     let has = |argument: u64, flag: i32| argument as i32 & flag != 0;
-    let touches_code = space.depends_on(&pages(registers.rdi, registers.rsi));
+    let range = pages(registers.rdi, registers.rsi);
+    let touches_code = space.depends_on(&range);
     match number {
         SYS_arch_prctl | SYS_prctl | SYS_clone | SYS_clone3 => false,
         SYS_open => opens_for_writing(registers.rsi),
-        SYS_shmat => has(registers.rdx, libc::SHM_REMAP),
         SYS_munmap | SYS_madvise => touches_code,
-        SYS_mremap => touches_code || has(registers.r10, libc::MREMAP_FIXED),
+        SYS_mremap => {
+            touches_code
+                || has(registers.r10, libc::MREMAP_FIXED)
+                || registers.rsi == 0
+                || space.may_be_backed(&range)
+        }
+        SYS_mmap if !is_anonymous(registers.r10) => true,
         SYS_mmap | SYS_mprotect | SYS_pkey_mprotect => touches_code || has(registers.rdx, libc::PROT_EXEC),
         _ => true,
     }
@@ -133,7 +145,7 @@ impl Tracer {
     }
 
     fn after_syscall(&mut self, thread: &mut Thread, number: i64, registers: Registers) -> Result<()> {
-        let Registers { rax: result, rdi, rsi, rdx, .. } = registers;
+        let Registers { rax: result, rdi, rsi, rdx, r10, .. } = registers;
         let succeeded = !(-4095..0).contains(&(result as i64));
         thread.goal = Goal::Run;
         let changed = match number {
@@ -152,7 +164,12 @@ impl Tracer {
                 return Ok(());
             }
             SYS_shmat if succeeded => {
-                thread.seat()?.space.borrow_mut().suspect();
+                let mut space = thread.seat()?.space.borrow_mut();
+                // The call does not say where the segment ends.
+                space.mapped_backed(result..u64::MAX);
+                if rdx as i32 & libc::SHM_REMAP != 0 {
+                    space.suspect();
+                }
                 return Ok(());
             }
             SYS_mmap | SYS_mremap if result as i64 == -i64::from(libc::ENOMEM) => {
@@ -173,6 +190,18 @@ impl Tracer {
                 "it remapped the memory that counting uses"
             );
             space.invalidate(&range);
+        }
+        let range = pages(if number == SYS_mmap { result } else { rdi }, rsi);
+        match number {
+            _ if !succeeded => {}
+            SYS_mmap if !is_anonymous(r10) => space.mapped_backed(range),
+            SYS_mremap => space.mapped_backed(pages(result, rdx)),
+            SYS_mmap | SYS_mprotect
+                if rdx as i32 & !libc::PROT_WRITE == libc::PROT_READ | libc::PROT_EXEC =>
+            {
+                space.made_executable(range, rdx as i32 & libc::PROT_WRITE != 0, &mut self.record.objects);
+            }
+            _ => {}
         }
         Ok(())
     }

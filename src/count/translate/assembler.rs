@@ -1,10 +1,15 @@
-//! The few instructions that we add, and the marks that explain them. None touches the flags but
+//! The few instructions that we add, and the marks that explain them. None here touches the flags but
 //! `increment`, and every access is aligned, since a program may turn alignment checks on.
 
-use super::layout::{TRAP, area};
+use super::layout::{ASK, TRAP, area};
 
 pub const RAX: u8 = 0;
 pub const RCX: u8 = 1;
+pub const R11: u8 = 11;
+/// The status flags, as a register that can be borrowed. They have the number of `rsp`, which never is.
+pub const FLAGS: u8 = 4;
+/// What a block borrows to compare its bytes.
+pub const CHECK_BORROWS: &[u8] = &[RAX, RCX, FLAGS];
 pub const JMP: u8 = 0xe9;
 pub const JRCXZ: u8 = 0xe3;
 
@@ -25,6 +30,8 @@ pub enum Position {
     AfterSyscall(u64),
     /// At the start of a block whose counter has not moved yet.
     Starting { block: u32 },
+    /// The same, but it has found its bytes changed.
+    Changed { block: u32 },
     /// The same, but its record has been reserved.
     Recorded { block: u32 },
     /// Before a block that is not private, whose alarm has rung.
@@ -34,10 +41,14 @@ pub enum Position {
     /// Before the instruction at `offset` in a block, which is already counted whole unless its exit
     /// does that.
     Inside { block: u32, offset: u16 },
-    /// Past the return of a block whose counter has not moved yet. The target is in `rax`.
+    /// The same, before the branch of a dead block.
+    Retired { block: u32, offset: u16 },
+    /// Past the return of a block whose counter has not moved yet. The target is in `r11`.
     Leaving { block: u32 },
-    /// Past a return, whose target is in `rax`.
+    /// Past a return, whose target is in `r11`.
     Returning,
+    /// Past an indirect branch, whose edge to the target in `r11` is not counted yet.
+    Guessing { site: u32 },
     /// Past the indirect branch in `area::SITE`, whose edge to `area::TARGET` is not counted yet.
     Dispatching,
 }
@@ -73,11 +84,16 @@ pub struct Assembler {
     /// The cache offset of the first byte of `code`.
     pub start: u32,
     pub code: Vec<u8>,
-    pub marks: Vec<Mark>,
+    /// `None` unless they are wanted.
+    pub marks: Option<Vec<Mark>>,
     pub links: Vec<Link>,
+    /// Displacements that must lead to a private block.
+    pub forks: Vec<(u32, u32)>,
     /// Displacements that must lead to a stub for a position.
     pub side_exits: Vec<(u32, Position)>,
     pub(super) style: Style,
+    /// A bit for each register that is borrowed at every mark, for now.
+    pub(super) held: u16,
 }
 
 impl Assembler {
@@ -85,11 +101,13 @@ impl Assembler {
         Assembler {
             base,
             start,
-            code: Vec::new(),
-            marks: Vec::new(),
+            code: Vec::with_capacity(2048),
+            marks: None,
             links: Vec::new(),
+            forks: Vec::new(),
             side_exits: Vec::new(),
             style,
+            held: 0,
         }
     }
 
@@ -101,22 +119,35 @@ impl Assembler {
         self.base + u64::from(self.here())
     }
 
+    #[inline]
     pub(super) fn bytes(&mut self, bytes: &[u8]) {
         self.code.extend_from_slice(bytes);
     }
 
+    #[inline]
     pub(super) fn word(&mut self, value: u32) {
         self.bytes(&value.to_le_bytes());
     }
 
     pub(super) fn mark(&mut self, position: Position, borrowed: &[u8]) {
-        let borrowed = borrowed.iter().map(|register| 1 << register).sum();
-        self.marks.push(Mark { at: self.here(), position, borrowed, pushed: false });
+        self.add_mark(position, borrowed, false);
     }
 
     pub(super) fn mark_pushed(&mut self, position: Position, borrowed: &[u8]) {
-        self.mark(position, borrowed);
-        self.marks.last_mut().expect("just added").pushed = true;
+        self.add_mark(position, borrowed, true);
+    }
+
+    #[inline]
+    fn add_mark(&mut self, position: Position, borrowed: &[u8], pushed: bool) {
+        let at = self.here();
+        if let Some(marks) = &mut self.marks {
+            marks.push(Mark {
+                at,
+                position,
+                borrowed: borrowed.iter().fold(self.held, |bits, register| bits | 1 << register),
+                pushed,
+            });
+        }
     }
 
     /// An instruction whose memory operand is `gs:[slot]`.
@@ -205,6 +236,15 @@ impl Assembler {
         self.word(0);
     }
 
+    /// A branch to a later block of the same tree, at `position`. It can be overwritten with a jump.
+    pub(super) fn fork(&mut self, opcode: &[u8], block: u32, position: Position) {
+        self.start_piece();
+        self.mark(position, &[]);
+        self.bytes(opcode);
+        self.forks.push((self.here(), block));
+        self.word(0);
+    }
+
     /// A branch to a stub that traps at `position`, and lies out of the way.
     pub(super) fn side_exit(&mut self, opcode: &[u8], position: Position) {
         self.bytes(opcode);
@@ -220,7 +260,7 @@ impl Assembler {
 
     /// Pads so that the first instruction of the next piece can be overwritten with a jump.
     pub fn start_piece(&mut self) -> u32 {
-        self.keep_in_one_line(0, 8);
+        self.keep_in_one_line(0, 5);
         self.here()
     }
 
@@ -244,9 +284,16 @@ impl Assembler {
         self.relative(&[JMP], TRAP);
     }
 
+    /// The same for a miss, which the tracer may answer without a stop.
+    pub(super) fn ask(&mut self) {
+        self.store_constant(area::ORIGIN, self.here());
+        self.relative(&[JMP], ASK);
+    }
+
     /// A piece that only traps. It stands in for code that is not translated yet, or no longer.
     pub fn stub(&mut self, position: Position) {
-        self.mark(position, &[]);
-        self.trap();
+        self.held = 0;
+        self.mark(position, if matches!(position, Position::Changed { .. }) { CHECK_BORROWS } else { &[] });
+        if matches!(position, Position::At(_)) { self.ask() } else { self.trap() }
     }
 }

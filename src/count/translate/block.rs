@@ -5,63 +5,60 @@
 //! counter says how often the branch was not taken. Where other code does lead to that address, the
 //! private block is empty.
 //!
-//! A block that ends in an indirect call or jump needs no increment, since its edges are counted.
+//! A block that ends in an indirect call or jump needs no increment, since its edges are counted. Hot code needs
+//! fewer still; see `tree`.
 
 use iced_x86::Instruction;
 
-use super::assembler::{Assembler, JMP, JRCXZ, Position, RAX, RCX};
+use super::assembler::{Assembler, CHECK_BORROWS, JMP, JRCXZ, Position, RCX, Style};
 use super::instruction::{Flow, decoder};
 use super::layout::{area, cache};
-
-/// With its bytes and its place in the cache, this determines a block's translation.
-#[derive(Clone, Copy, Debug)]
-pub struct TranslatedBlock {
-    pub address: u64,
-    pub length: u16,
-    pub private: bool,
-    /// Its memory can change without a system call, so it compares its bytes each time it starts.
-    pub checked: bool,
-    pub counter: Counter,
-    pub has_alarm: bool,
-    /// The next block in the cache is the one that it runs on into.
-    pub falls_through: bool,
-}
-
-/// The cheapest way in which a block can be counted.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Counter {
-    /// At its start, with `inc`: the program replaces the flags before it next reads them.
-    Plain,
-    /// At its start, by way of a borrowed register.
-    Borrowing,
-    /// By its return or indirect branch, which borrows registers anyway.
-    AtExit,
-}
-
-impl TranslatedBlock {
-    pub fn end(&self) -> u64 {
-        self.address + u64::from(self.length)
-    }
-}
+use super::plan::{Counter, Plan, TranslatedBlock, Turn};
 
 impl Assembler {
-    /// The first instruction is always long enough to be overwritten with a jump.
-    pub fn block(&mut self, index: u32, block: &TranslatedBlock, bytes: &[u8]) {
-        let inside = |offset: usize| match offset as u16 {
-            offset if offset == block.length => Position::At(block.end()),
-            offset => Position::Inside { block: index, offset },
+    /// The first instruction of a block with a counter is always long enough to be overwritten with a jump.
+    pub fn block(&mut self, index: u32, block: &TranslatedBlock, bytes: &[u8], plan: Option<&Plan>) {
+        let turn = plan.map_or(&Turn::Usual, |plan| &plan.turn);
+        let inside = |offset: usize| match (offset as u16, turn) {
+            (offset, _) if offset < block.length => Position::Inside { block: index, offset },
+            (_, Turn::Join) => Position::Starting { block: index + 1 },
+            _ => Position::At(block.end()),
         };
+        let guesses = if let Turn::Guess(guesses) = turn { &guesses[..] } else { &[] };
+        let expected = match plan {
+            Some(plan) => plan.expected.iter().map(|(address, bytes)| (*address, &**bytes)).collect(),
+            None => Vec::from_iter(block.checked.then_some((block.address, bytes))),
+        };
+        let loans = plan.map(|plan| plan.loans).unwrap_or_default();
+        self.held = loans.inherited;
         self.mark(Position::Starting { block: index }, &[]);
-        if block.checked {
-            self.check(index, block.address, bytes);
+        let is_checked = !expected.is_empty();
+        let counts_in_check = is_checked
+            && matches!(block.counter, Counter::Plain | Counter::Borrowing)
+            && self.style == Style::default();
+        if is_checked {
+            self.check(index, &expected, loans);
+            if counts_in_check {
+                self.increment(area::block_counter(index));
+                self.mark(inside(0), CHECK_BORROWS);
+            }
+            self.end_check(&expected, loans);
         }
         if block.has_alarm {
+            self.mark(Position::Starting { block: index }, &[]);
             self.alarm(index);
         }
         let mut record = self.is_recorded(block).then(|| self.begin_record(index, block, bytes));
-        self.count(index, block, inside(0));
+        if !counts_in_check {
+            self.count(index, block, inside(0));
+        }
 
         let mut decoder = decoder(bytes, block.address);
+        if self.marks.is_none() && record.is_none() {
+            self.bytes(&bytes[..block.verbatim.into()]);
+            decoder.set_position(block.verbatim.into()).expect("they are part of the block");
+            decoder.set_ip(block.address + u64::from(block.verbatim));
+        }
         let mut instruction = Instruction::default();
         while decoder.can_decode() {
             let start = decoder.position();
@@ -77,10 +74,11 @@ impl Assembler {
                 Flow::Next | Flow::Trap => self.bytes(own),
                 Flow::Syscall => self.syscall(block.end()),
                 Flow::Call(target) => self.direct_call(before, target, block.end()),
-                Flow::IndirectCall => self.indirect_call(before, index + 1, &instruction),
-                Flow::Branch(target) => return self.branch(index, &instruction, own, target),
+                Flow::IndirectCall => self.indirect_call(before, index + 1, &instruction, guesses),
+                Flow::Branch(_) => return self.branch(before, index, &instruction, own, turn),
+                Flow::Jump(_) if matches!(turn, Turn::Join) => return,
                 Flow::Jump(target) => return self.link(&[JMP], target),
-                Flow::IndirectJump => return self.indirect_jump(before, index + 1, &instruction),
+                Flow::IndirectJump => return self.indirect_jump(before, index + 1, &instruction, guesses),
                 Flow::Return => {
                     let uncounted = (block.counter == Counter::AtExit).then_some(index);
                     return self.ret(before, uncounted, &instruction);
@@ -90,7 +88,7 @@ impl Assembler {
             let after = inside(decoder.position());
             record.iter_mut().for_each(|record| self.record_after(record, &instruction, after));
         }
-        self.mark(Position::At(block.end()), &[]);
+        self.mark(inside(bytes.len()), &[]);
         if !block.falls_through {
             self.link(&[JMP], block.end());
         }
@@ -110,48 +108,21 @@ impl Assembler {
                 self.mark(counted, &[RCX]);
                 self.restore(&[RCX]);
             }
-            Counter::AtExit if self.style.has_records || block.has_alarm => {}
+            Counter::Derived => {}
+            Counter::AtExit if self.style.has_records || block.has_alarm || block.checked => {}
             Counter::AtExit => self.bytes(&[0x0f, 0x1f, 0x44, 0, 0]), // a nop as long as a jump
         }
     }
 
-    /// Traps unless the memory at `address` still holds `bytes`.
-    fn check(&mut self, index: u32, address: u64, bytes: &[u8]) {
-        self.spill(&[RAX, RCX]);
-        self.mark(Position::Starting { block: index }, &[RAX, RCX]);
-        let to_comparisons = self.forward(&[0xeb], 1);
-        let changed = self.here();
-        self.trap();
-        self.land(to_comparisons);
-        self.set(RAX, address);
-        let mut start = 0;
-        while start < bytes.len() {
-            let fits = |width: usize| {
-                (address as usize + start).is_multiple_of(width) && start + width <= bytes.len()
-            };
-            let (width, load): (_, &[u8]) = match (fits(4), fits(2)) {
-                (true, _) => (4, &[0x8b, 0x88]),       // mov ecx, [rax + …]
-                (_, true) => (2, &[0x0f, 0xb7, 0x88]), // movzx ecx, word [rax + …]
-                _ => (1, &[0x0f, 0xb6, 0x88]),         // movzx ecx, byte [rax + …]
-            };
-            let mut expected = [0; 4];
-            expected[..width].copy_from_slice(&bytes[start..start + width]);
-            self.bytes(load);
-            self.word(start as u32);
-            self.bytes(&[0x8d, 0x89]); // lea ecx, [rcx + …]
-            self.word(u32::from_le_bytes(expected).wrapping_neg());
-            start += width;
-            let to_equal = self.forward(&[JRCXZ], 1);
-            self.relative(&[JMP], changed);
-            self.land(to_equal);
-        }
-        self.restore(&[RAX, RCX]);
-    }
-
-    fn branch(&mut self, index: u32, instruction: &Instruction, bytes: &[u8], target: u64) {
-        let not_taken = Position::Starting { block: index + 1 };
+    fn branch(&mut self, before: Position, index: u32, instruction: &Instruction, bytes: &[u8], turn: &Turn) {
+        let (not_taken, target) = (Position::Starting { block: index + 1 }, instruction.near_branch_target());
         if instruction.is_jcc_short_or_near() {
-            self.link(&[0x0f, 0x80 + instruction.condition_code() as u8 - 1], target);
+            let inverted = matches!(turn, Turn::Branch { inverted: true, .. });
+            let opcode = [0x0f, (0x80 + instruction.condition_code() as u8 - 1) ^ u8::from(inverted)];
+            match *turn {
+                Turn::Branch { other: Some(other), .. } => self.fork(&opcode, other, before),
+                _ => self.link(&opcode, if inverted { instruction.next_ip() } else { target }),
+            }
         } else {
             // `jrcxz` and `loop` reach only 127 bytes.
             let to_taken = self.forward(&bytes[..bytes.len() - 1], 1);

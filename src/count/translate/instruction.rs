@@ -2,7 +2,7 @@
 
 use iced_x86::{
     Code, Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess,
-    Register, RflagsBits,
+    Register, RflagsBits, UsedMemory,
 };
 
 pub fn decoder(bytes: &[u8], address: u64) -> Decoder<'_> {
@@ -26,6 +26,7 @@ pub enum Flow {
 }
 
 impl Flow {
+    #[inline]
     pub fn of(instruction: &Instruction) -> Flow {
         let target = instruction.near_branch_target();
         match (instruction.flow_control(), instruction.code()) {
@@ -72,13 +73,38 @@ pub(super) fn reads_flags(instruction: &Instruction) -> bool {
 /// and what a multiplication leaves "undefined" some CPUs leave unchanged.
 pub(super) fn replaces_flags(instruction: &Instruction) -> bool {
     use Mnemonic::*;
-    let arithmetic = [Cmp, Test, Add, Sub, Xor, And, Or, Inc, Dec, Neg, Adc, Sbb, Popcnt, Cmpxchg, Xadd];
-    let comparisons = [Comisd, Comiss, Ucomisd, Ucomiss, Vcomisd, Vcomiss, Vucomisd, Vucomiss, Ptest, Vptest];
-    arithmetic.contains(&instruction.mnemonic()) || comparisons.contains(&instruction.mnemonic())
+    let mnemonic = instruction.mnemonic();
+    matches!(
+        mnemonic,
+        Cmp | Test | Add | Sub | Xor | And | Or | Inc | Dec | Neg | Adc | Sbb | Popcnt | Cmpxchg | Xadd
+    ) || matches!(mnemonic, Comisd | Comiss | Ucomisd | Ucomiss | Ptest)
+        || matches!(mnemonic, Vcomisd | Vcomiss | Vucomisd | Vucomiss | Vptest)
+}
+
+/// Whether code that runs these bytes in turn replaces every status flag before it reads one.
+pub(super) fn flags_die_in<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> bool {
+    let mut instructions = pieces.flat_map(|bytes| decoder(bytes, 0));
+    let first =
+        instructions.find(|it| it.rflags_read() != 0 || replaces_flags(it) || Flow::of(it) == Flow::Syscall);
+    first.is_some_and(|it| {
+        it.rflags_read() == 0 && replaces_flags(&it) && it.rflags_modified() & RflagsBits::CF != 0
+    })
+}
+
+/// Whether it has a store for which `counts` holds.
+fn has_store(instruction: &Instruction, counts: impl Fn(&UsedMemory) -> bool) -> bool {
+    let is_store = |memory: &UsedMemory| !matches!(memory.access(), OpAccess::Read | OpAccess::CondRead);
+    let mut factory = InstructionInfoFactory::new();
+    factory.info(instruction).used_memory().iter().any(|memory| is_store(memory) && counts(memory))
 }
 
 pub(super) fn writes_memory(instruction: &Instruction) -> bool {
-    let mut factory = InstructionInfoFactory::new();
-    let accesses = factory.info(instruction).used_memory();
-    accesses.iter().any(|memory| !matches!(memory.access(), OpAccess::Read | OpAccess::CondRead))
+    has_store(instruction, |_| true)
+}
+
+/// Whether hot code must be compared again after it: it writes elsewhere than to the stack, or it is how a thread
+/// takes up what another has written.
+pub(super) fn may_change_code(instruction: &Instruction) -> bool {
+    matches!(instruction.mnemonic(), Mnemonic::Cpuid | Mnemonic::Serialize)
+        || has_store(instruction, |memory| memory.base() != Register::RSP || memory.index() != Register::None)
 }

@@ -15,7 +15,8 @@ pub mod cache {
     pub const SIZE: u32 = WATCHED + (1 << 24);
 
     pub fn dispatch_slot(site: u32, target: u64) -> u32 {
-        DISPATCH + 4 * (site + u32::from(target as u16))
+        let low = target as u32;
+        DISPATCH + 4 * (site + u32::from(low.wrapping_add(low.swap_bytes()) as u16))
     }
 }
 
@@ -38,6 +39,9 @@ pub mod area {
     pub const TARGET: u32 = 272;
     /// Where the next record goes, less `CURSOR_BASE`; see `tracing`.
     pub const CURSOR: u32 = 280;
+    /// How long the thread waits for the tracer to answer a miss, and where it is to go on then; see `routines`.
+    pub const PATIENCE: u32 = 320;
+    pub const ANSWER: u32 = 328;
     /// The landing of the latest call, by the low bits of its return address; see `indirect`.
     pub const LANDINGS: u32 = 4096;
     const EDGES: u32 = LANDINGS + (1 << 16);
@@ -69,5 +73,7 @@ pub mod area {
 
 /// The offset in a cache of the routine that dispatches a return which its landing did not expect.
 pub const STRAY_RETURN: u32 = 32;
+/// That of the routine that waits for the tracer to answer a miss.
+pub const ASK: u32 = 128;
 /// That of the routine that stops a thread for the tracer.
-pub const TRAP: u32 = 128;
+pub const TRAP: u32 = 320;

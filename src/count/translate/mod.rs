@@ -9,15 +9,22 @@
 
 mod assembler;
 mod block;
+mod check;
 mod discover;
 mod indirect;
 mod instruction;
 pub mod layout;
+mod plan;
 mod relocate;
 pub mod routines;
+mod source;
 mod tracing;
+mod tree;
 
-pub use assembler::{Assembler, Link, Mark, Position, Style};
-pub use block::{Counter, TranslatedBlock};
-pub use discover::{Source, discover};
+pub use assembler::{Assembler, FLAGS, JMP, Link, Mark, Position, Style};
+pub use check::with_saved_flags;
+pub use discover::{Budget, discover};
 pub use instruction::{Flow, decoder};
+pub use plan::{Counter, Plan, TranslatedBlock, Turn};
+pub use source::{Pages, Source};
+pub use tree::{Forester, Profile};

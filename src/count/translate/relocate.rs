@@ -2,7 +2,7 @@
 
 use iced_x86::{Code, ConstantOffsets, Encoder, Instruction, InstructionInfoFactory, OpKind, Register};
 
-use super::assembler::{Assembler, Position, RAX};
+use super::assembler::{Assembler, Position, R11};
 
 impl Assembler {
     /// `before` and `after` are the positions on either side of the instruction.
@@ -36,20 +36,20 @@ impl Assembler {
     }
 
     /// Loads the target of an indirect call or jump.
-    pub(super) fn load_operand_into_rax(&mut self, branch: &Instruction) {
+    pub(super) fn load_operand_into_r11(&mut self, branch: &Instruction) {
         if branch.op0_kind() == OpKind::Register {
             let source = branch.op0_register().number() as u8;
-            return self.bytes(&[0x48 | source >> 3, 0x8b, 0xc0 | source & 7]);
+            return self.bytes(&[0x4c | source >> 3, 0x8b, 0xd8 | source & 7]);
         }
         let mut load = *branch;
         load.set_code(Code::Mov_r64_rm64);
         load.set_op0_kind(OpKind::Register);
-        load.set_op0_register(Register::RAX);
+        load.set_op0_register(Register::R11);
         load.set_op1_kind(OpKind::Memory);
         load.set_has_repne_prefix(false); // `bnd`
         if branch.is_ip_rel_memory_operand() {
-            self.set(RAX, branch.ip_rel_memory_address());
-            load = with_memory(&load, Register::RAX, 0);
+            self.set(R11, branch.ip_rel_memory_address());
+            load = with_memory(&load, Register::R11, 0);
         }
         self.encode(&load);
     }

@@ -10,9 +10,9 @@
 use iced_x86::Instruction;
 
 use super::assembler::{Assembler, JRCXZ, Position, RAX, RCX, Style};
-use super::block::TranslatedBlock;
 use super::instruction::{Flow, decoder};
 use super::layout::area;
+use super::plan::TranslatedBlock;
 use crate::isa::Reg;
 use crate::isa::x86::lift;
 use crate::simulate::{Word, words};

@@ -22,7 +22,7 @@ impl Counts {
         // What an older cyclediff could read stays readable to it.
         let version = if sections.is_empty() { 1 } else { VERSION };
         let header = format!("{MAGIC}{version}\n").into_bytes();
-        let mut stream = ZlibEncoder::new(header, Compression::new(3));
+        let mut stream = ZlibEncoder::new(header, Compression::fast());
         stream.write_all(&postcard::to_stdvec(self)?)?;
         if version > 1 {
             stream.write_all(&postcard::to_stdvec(&sections)?)?;

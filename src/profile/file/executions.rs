@@ -1,7 +1,5 @@
 //! The counts of one process. They stay packed in memory, because a build has thousands of processes.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 /// How often one block ran, and where it went.
@@ -27,15 +25,24 @@ pub struct Target {
 impl Execution {
     /// Adds up the executions of each block, and sorts them by block.
     pub fn sum(executions: impl IntoIterator<Item = Execution>) -> Vec<Execution> {
-        let mut sums = BTreeMap::<usize, Execution>::new();
+        let mut sums = Vec::<Execution>::new();
+        // Each block's place in `sums`, from 1.
+        let mut places = Vec::new();
         for execution in executions {
-            sums.entry(execution.block).or_default().add(execution);
+            places.resize(places.len().max(execution.block + 1), 0_u32);
+            match places[execution.block] {
+                0 => {
+                    places[execution.block] = sums.len() as u32 + 1;
+                    sums.push(execution);
+                }
+                place => sums[place as usize - 1].add(execution),
+            }
         }
-        sums.into_values().collect()
+        sums.sort_unstable_by_key(|sum| sum.block);
+        sums
     }
 
     fn add(&mut self, other: Execution) {
-        self.block = other.block;
         self.count = self.count.saturating_add(other.count);
         self.taken = self.taken.saturating_add(other.taken);
         for target in other.targets {
@@ -53,19 +60,24 @@ pub struct Executions(Vec<u8>);
 
 impl FromIterator<Execution> for Executions {
     fn from_iter<I: IntoIterator<Item = Execution>>(executions: I) -> Executions {
-        let mut bytes = Vec::new();
-        let mut previous = 0;
-        for mut execution in Execution::sum(executions) {
-            execution.block -= previous;
-            previous += execution.block;
-            bytes = postcard::to_extend(&execution, bytes).expect("a vector takes any bytes");
-        }
-        bytes.shrink_to_fit();
-        Executions(bytes)
+        Executions::from_sorted(Execution::sum(executions))
     }
 }
 
 impl Executions {
+    /// No block may come twice.
+    pub fn from_sorted(executions: impl IntoIterator<Item = Execution>) -> Executions {
+        let mut bytes = Vec::new();
+        let mut previous = 0;
+        for mut execution in executions {
+            execution.block -= previous;
+            previous += execution.block;
+            postcard::to_io(&execution, &mut bytes).expect("a vector takes any bytes");
+        }
+        bytes.shrink_to_fit();
+        Executions(bytes)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Execution> {
         self.decode().map_while(|execution| execution)
     }

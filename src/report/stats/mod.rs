@@ -12,3 +12,4 @@ pub use annotated::annotated;
 pub use callgrind::callgrind;
 pub use difference::difference;
 pub use summary::summary;
+pub use tallies::TOP_ROWS;

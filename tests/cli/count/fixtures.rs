@@ -35,6 +35,11 @@ fn traps_are_avoided_with_paths_and_a_simulation() {
 }
 
 #[test]
+fn traps_are_avoided_in_hot_code() {
+    check_folder("traps", &["--eager"]);
+}
+
+#[test]
 fn everyday_programs_give_their_native_output() {
     check_folder("programs", &[]);
 }

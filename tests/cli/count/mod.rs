@@ -5,6 +5,7 @@ mod callgrind;
 mod file;
 mod fixtures;
 mod flow;
+mod growth;
 mod lab;
 mod paths;
 mod reader;

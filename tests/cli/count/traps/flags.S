@@ -1,5 +1,6 @@
 // Flags pass through every kind of edge, and through instructions that only seem to replace them.
 // build: gcc-12 -nostdlib -static-pie $SOURCE
+// build: gcc-12 -nostdlib -static -Wl,--omagic,--no-warn-rwx-segments $SOURCE
 // check: stepping
 
 #include "bare.h"
