@@ -35,14 +35,9 @@ impl Cache {
             let mut counters = Tally::default();
             areas.iter().try_for_each(|area| counters.absorb(self, area)).map(|()| counters)
         };
-        let (mut profile, mut blocks, mut waste) = (Profile::default(), 0, 0);
-        counters()?.since(&self.past.counters).walk(self, hot.div_ceil(16), |ran| {
+        let (mut blocks, mut waste) = (0, 0);
+        counters()?.since(&self.past.counters).walk(self, hot, |ran| {
             let block = &self.blocks[ran.block as usize].block;
-            let targets = || ran.targets.iter().map(|target| (target.address, target.count));
-            profile.add(block.end(), ran.flow, ran.count, targets());
-            if ran.count < hot {
-                return;
-            }
             blocks += 1;
             waste += match self.plans.get(&ran.block).map(|plan| &plan.turn) {
                 None => ran.count * if block.checked { COST_OF_CHECKS } else { 1 },
@@ -51,8 +46,11 @@ impl Cache {
                     unlikely.saturating_sub(ran.count - unlikely)
                 }
                 Some(Turn::Guess(guesses)) if !guesses.is_empty() => {
-                    let missed = targets().filter(|(to, _)| guesses.iter().all(|guess| guess.target != *to));
-                    missed.map(|(_, count)| count).sum::<u64>().saturating_sub(ran.count / 4) * 4
+                    let missed = ran
+                        .targets
+                        .iter()
+                        .filter(|to| guesses.iter().all(|guess| guess.target != to.address));
+                    missed.map(|to| to.count).sum::<u64>().saturating_sub(ran.count / 4) * 4
                 }
                 _ => 0,
             };
@@ -61,7 +59,13 @@ impl Cache {
         let cost = (blocks * HOT) as f64 * 1.05_f64.powi(self.past.rounds as i32);
         let is_due = waste as f64 > if is_eager { 0.0 } else { cost };
         if is_due {
-            self.past = Past { counters: counters()?.low_halves(), rounds: self.past.rounds + 1 };
+            let (now, mut profile) = (counters()?, Profile::default());
+            let past = Past { counters: now.low_halves(), rounds: self.past.rounds + 1 };
+            now.since(&self.past.counters).walk(self, hot.div_ceil(16), |ran| {
+                let targets = ran.targets.iter().map(|target| (target.address, target.count));
+                profile.add(self.blocks[ran.block as usize].block.end(), ran.flow, ran.count, targets);
+            });
+            self.past = past;
             self.grow_trees(&profile, hot, mapping);
         }
         Ok(is_due)

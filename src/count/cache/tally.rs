@@ -109,8 +109,8 @@ impl Tally {
         area.add_words(area::edge_counter(0), &mut self.edges)
     }
 
-    pub(super) fn low_halves(self) -> [Vec<u32>; 2] {
-        [self.starts, self.edges].map(|counters| counters.iter().map(|&count| count as u32).collect())
+    pub(super) fn low_halves(&self) -> [Vec<u32>; 2] {
+        [&self.starts, &self.edges].map(|counters| counters.iter().map(|&count| count as u32).collect())
     }
 
     /// What the counters have gained since they had these `low_halves`, if that is less than 2³¹.

@@ -14,7 +14,7 @@ use crate::profile::file::Ending;
 const SPIN: Duration = Duration::from_micros(100);
 const TICK: Duration = Duration::from_millis(10);
 /// Limits the share of our time that goes to looking for hot code in vain.
-const RESTS_FOR_EACH_LOOK: u32 = 16;
+const RESTS_FOR_EACH_LOOK: u32 = 10;
 /// So many of the threads that stopped last are watched for questions.
 const MOST_WATCHED: usize = 4;
 /// A signal sent to our process group reaches the command too. This is how long we wait to see that.

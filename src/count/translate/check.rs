@@ -49,6 +49,11 @@ fn lacking(bits: u16) -> Vec<u8> {
     [RAX, RCX].into_iter().filter(|register| bits >> register & 1 == 0).collect()
 }
 
+/// Whether it is quicker to compare in small parts, which need no second register.
+fn is_short(expected: &[(u64, &[u8])]) -> bool {
+    expected.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() <= 28
+}
+
 impl Assembler {
     /// Traps unless memory still holds the `expected` bytes, which run in that order. Until `end_check`, the flags are ours.
     pub(super) fn check(&mut self, block: u32, expected: &[(u64, &[u8])], loans: Loans) {
@@ -76,8 +81,30 @@ impl Assembler {
         let base = words[0].0 + 128;
         self.set(RAX, base);
         for (word, value, mask) in words {
-            self.compare(word.wrapping_sub(base) as i32, value, mask);
+            let offset = word.wrapping_sub(base) as i32;
+            if is_short(expected) {
+                self.compare_in_parts(block, offset, value, mask);
+            } else {
+                self.compare(offset, value, mask);
+                self.side_exit(&[0x0f, 0x85], Position::Changed { block }); // jne
+            }
+        }
+    }
+
+    /// Leaves if the masked bytes of the word at `rax + offset` are not those of `value`.
+    fn compare_in_parts(&mut self, block: u32, offset: i32, value: u64, mask: u64) {
+        let (mut at, end) = (mask.trailing_zeros() as usize / 8, 8 - mask.leading_zeros() as usize / 8);
+        while at < end {
+            let fits = |width: usize| at.is_multiple_of(width) && at + width <= end;
+            let (width, opcode): (_, &[u8]) = match (fits(4), fits(2)) {
+                (true, _) => (4, &[0x81]),
+                (_, true) => (2, &[0x66, 0x81]),
+                _ => (1, &[0x80]),
+            };
+            self.on_rax(opcode, 7, offset + at as i32); // cmp […], …
+            self.bytes(&value.to_le_bytes()[at..at + width]);
             self.side_exit(&[0x0f, 0x85], Position::Changed { block }); // jne
+            at += width;
         }
     }
 
@@ -85,10 +112,6 @@ impl Assembler {
     fn compare(&mut self, offset: i32, value: u64, mask: u64) {
         let (below, above) = (mask.trailing_zeros() as u8, mask.leading_zeros() as u8);
         let width = 64 - below - above;
-        if width == 8 || width == 32 && below % 32 == 0 {
-            self.on_rax(&[if width == 8 { 0x80 } else { 0x81 }], 7, offset + i32::from(below / 8)); // cmp […], …
-            return self.bytes(&(value >> below).to_le_bytes()[..usize::from(width / 8)]);
-        }
         self.set(RCX, value);
         self.on_rax(&[0x48, if width == 64 { 0x3b } else { 0x33 }], RCX, offset); // cmp or xor rcx, […]
         if above > 0 {
@@ -115,7 +138,8 @@ impl Assembler {
             self.load(RAX, area::spill(FLAGS));
             self.bytes(&[0x04, 0x7f, 0x9e]); // add al, 127; sahf
         }
-        self.restore(&lacking(loans.kept));
+        let is_rcx_intact = is_short(expected) && loans.inherited >> RCX & 1 == 0;
+        self.restore(&lacking(loans.kept | u16::from(is_rcx_intact) << RCX));
         self.held = loans.kept;
     }
 }

@@ -19,6 +19,8 @@ use super::source::{Scan, Source};
 /// A tree gets its own copy of a block if it brings this share of the block's arrivals, so few copies are made.
 const SHARE: f64 = 0.3;
 const MOST_BLOCKS: usize = 256;
+const MOST_TRIPS: usize = 4;
+const MOST_UNROLLED_BYTES: u64 = 512;
 /// `jrcxz` reaches no more.
 const MOST_GUESSES: usize = 3;
 
@@ -144,7 +146,7 @@ impl<'a> Forester<'a> {
     fn copies(&mut self, way: Way, source: &mut Source, tree: &[(TranslatedBlock, Plan)]) -> bool {
         let is_copied = way.count >= (self.hot / 4.0).max(SHARE * self.profile.arrivals(way.address))
             && tree.len() < MOST_BLOCKS
-            && tree[0].0.address != way.address
+            && (tree[0].0.address != way.address || source.checked && may_unroll(tree))
             && scan(source, way.address).end != way.address;
         match is_copied {
             true => *self.absorbed.entry(way.address).or_default() += way.count,
@@ -245,6 +247,13 @@ impl<'a> Forester<'a> {
     }
 }
 
+/// The trips of a short loop can share one comparison of its bytes.
+fn may_unroll(tree: &[(TranslatedBlock, Plan)]) -> bool {
+    let blocks = || tree.iter().map(|(block, _)| block);
+    blocks().filter(|block| block.address == tree[0].0.address).count() < MOST_TRIPS
+        && blocks().map(|block| u64::from(block.length)).sum::<u64>() < MOST_UNROLLED_BYTES
+}
+
 fn scan(source: &mut Source, start: u64) -> Scan {
     let checked = source.checked;
     source.scan(start, |instruction| checked && may_change_code(instruction))
@@ -276,7 +285,10 @@ fn place_checks(tree: &mut [(TranslatedBlock, Plan)], source: &mut Source) {
         let own = left_alone(&bytes);
         (unused, saved) = (unused & own.0, saved & own.1);
         is_unchanged = !decoder(&bytes, 0).into_iter().last().is_some_and(|last| may_change_code(&last));
-        tree[checking].1.expected.extend(block.checked.then_some((block.address, bytes)));
+        let (expected, own) = (&mut tree[checking].1.expected, (block.address, bytes));
+        if block.checked && !expected.contains(&own) {
+            expected.push(own);
+        }
     }
 }
 
