@@ -99,16 +99,16 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     if matches!(args.format, Format::Csv | Format::Json) || args.location.is_some() {
         report::compare::difference(&comparisons[0]).inspect(|text| output::warn(text));
     }
-    args.output.write(&render(&args, &comparisons)?)?;
+    write(&args, &comparisons)?;
     gate.map_or(Ok(ExitCode::SUCCESS), |gate| gate::enforce(&gate, &comparisons))
 }
 
-fn render(args: &Args, comparisons: &[Comparison]) -> Result<String> {
+fn write(args: &Args, comparisons: &[Comparison]) -> Result<()> {
     let document = |extent| match args.location {
         Some(_) => report::compare::one_loop(comparisons, extent),
         None => report::compare::overview(comparisons, extent),
     };
-    match args.format {
+    let report = match args.format {
         Format::Text if args.location.is_none() && comparisons[0].new.basis == Basis::Stated => {
             Ok(report::compare::loopdiff(&comparisons[0]))
         }
@@ -116,9 +116,10 @@ fn render(args: &Args, comparisons: &[Comparison]) -> Result<String> {
         Format::Markdown => args.output.document(Medium::Markdown, args.all, document),
         Format::Html => args.output.document(Medium::Html, args.all, document),
         Format::Csv => report::compare::csv(comparisons),
-        Format::Json => report::compare::json(comparisons),
+        Format::Json => return args.output.write_json(&report::compare::json(comparisons)),
         Format::Sarif => report::compare::sarif(comparisons, &std::env::current_dir()?),
-    }
+    };
+    args.output.write(&report?)
 }
 
 /// loopdiff searches the current folder when it is given none.

@@ -1,13 +1,17 @@
 //! Writes a file that the user named, and keeps what they have set up there.
 
 use std::fs::{File, Metadata};
-use std::io::{Error, Result, Seek, Write};
+use std::io::{BufWriter, Error, Result, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 /// Linux follows no more.
 const MOST_LINKS: usize = 40;
+
+/// Writes a file's content, and may be asked to twice.
+pub type Content<'a> = &'a dyn Fn(&mut Buffered) -> Result<()>;
+pub type Buffered<'a> = BufWriter<&'a mut dyn Write>;
 
 enum Destination {
     StandardOutput,
@@ -51,20 +55,18 @@ fn destination(path: &Path) -> Result<Destination> {
 pub fn check(path: &Path) -> Result<()> {
     match destination(path)? {
         Destination::File(file) if file.exists() => File::options().write(true).open(file).map(drop),
-        Destination::File(file) => draft(&file, b"\n").map(drop),
+        Destination::File(file) => draft(&file, &|out| out.write_all(b"\n")).map(drop),
         _ => Ok(()),
     }
 }
 
 /// A file is written whole or not at all.
-pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn write(path: &Path, content: Content) -> Result<()> {
     match destination(path)? {
-        Destination::StandardOutput => {
-            std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush())
-        }
-        Destination::StandardError => std::io::stderr().write_all(bytes),
-        Destination::Stream => File::options().append(true).open(path)?.write_all(bytes),
-        Destination::File(file) => match (file.metadata(), draft(&file, bytes)) {
+        Destination::StandardOutput => feed(&mut std::io::stdout(), content),
+        Destination::StandardError => feed(&mut std::io::stderr(), content),
+        Destination::Stream => feed(&mut File::options().append(true).open(path)?, content),
+        Destination::File(file) => match (file.metadata(), draft(&file, content)) {
             (Err(_), draft) => Ok(draft?.persist(&file).map(drop)?),
             (Ok(old), Ok(draft)) if can_replace(&file, &old, &draft.as_file().metadata()?) => {
                 draft.as_file().set_permissions(old.permissions())?;
@@ -72,13 +74,21 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
             }
             (Ok(old), draft) => {
                 drop(draft);
-                overwrite(&file, old.len(), bytes)
+                let mut bytes = Vec::new();
+                feed(&mut bytes, content)?;
+                overwrite(&file, old.len(), &bytes)
             }
         },
     }
 }
 
-fn draft(file: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
+pub fn feed(sink: &mut dyn Write, content: Content) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, sink);
+    content(&mut out)?;
+    out.flush()
+}
+
+fn draft(file: &Path, content: Content) -> Result<NamedTempFile> {
     let create = |name: &Path| {
         let created = File::create_new(name)?;
         // Nobody may read the new text who could not read the old.
@@ -88,7 +98,7 @@ fn draft(file: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
         Ok(created)
     };
     let mut draft = tempfile::Builder::new().make_in(file.parent().unwrap_or(file), create)?;
-    draft.as_file_mut().write_all(bytes)?;
+    feed(draft.as_file_mut(), content)?;
     Ok(draft)
 }
 

@@ -53,13 +53,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     build.warnings.iter().for_each(|warning| output::warn(warning));
     build.retain_loops(|found| filter.keeps(found));
     let document = |extent| report::loops::document(&build, extent);
-    args.output.write(&match args.format {
-        Format::Text => args.output.document(Medium::Text, true, document)?,
-        Format::Markdown => args.output.document(Medium::Markdown, true, document)?,
-        Format::Html => args.output.document(Medium::Html, true, document)?,
-        Format::Csv => report::loops::csv(&build)?,
-        Format::Baseline => inputs::baseline_text(build)?,
-        Format::Json => report::json::document::<BuildRecord>(&build.convert())?,
-    })?;
+    let output = &args.output;
+    match args.format {
+        Format::Text => output.write(&output.document(Medium::Text, true, document)?),
+        Format::Markdown => output.write(&output.document(Medium::Markdown, true, document)?),
+        Format::Html => output.write(&output.document(Medium::Html, true, document)?),
+        Format::Csv => output.write(&report::loops::csv(&build)?),
+        Format::Baseline => output.write(&inputs::baseline_text(build)?),
+        Format::Json => output.write_json::<BuildRecord>(&build.convert()),
+    }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::destination::{self, Content};
 use crate::report::document::{Document, Extent};
 use crate::report::format::printable;
 use crate::report::json;
@@ -64,25 +65,36 @@ impl Output {
     }
 
     pub fn write(&self, report: &str) -> Result<()> {
+        self.stream(&|out| out.write_all(report.as_bytes()))
+    }
+
+    /// For data whose text may be too large to hold.
+    pub fn write_json<T: serde::Serialize>(&self, data: &T) -> Result<()> {
+        self.stream(&|out| json::write(out, data))
+    }
+
+    fn stream(&self, content: Content) -> Result<()> {
         match &self.output {
-            Some(path) => write_whole(path, report.as_bytes()),
-            None => {
-                match std::io::stdout().write_all(report.as_bytes()).and_then(|()| std::io::stdout().flush())
-                {
-                    Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-                    written => written.context("cannot write to standard output"),
-                }
-            }
+            Some(path) => write_to(path, content),
+            None => unless_closed(destination::feed(&mut std::io::stdout(), content))
+                .context("cannot write to standard output"),
         }
     }
 }
 
 /// Writes a file whole or not at all.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    match super::destination::write(path, bytes) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.with_context(|| format!("cannot write {}", path.display())),
-    }
+    write_to(path, &|out| out.write_all(bytes))
+}
+
+fn write_to(path: &Path, content: Content) -> Result<()> {
+    unless_closed(destination::write(path, content))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A reader such as `head` may stop early.
+fn unless_closed(written: std::io::Result<()>) -> std::io::Result<()> {
+    written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 pub fn warn(message: &str) {

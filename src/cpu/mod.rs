@@ -31,7 +31,7 @@ pub use builtin::{BUILT_IN, BuiltIn, ablest};
 pub use in_order::IN_ORDER_BOUND;
 pub use model::Model;
 pub use price::access_form;
-pub use routines::routine;
+pub use routines::{Routine, routine};
 
 pub use crate::isa::Forward;
 use crate::isa::{Abi, Instruction, Reg};
@@ -122,10 +122,13 @@ struct Limit {
 
 impl Limit {
     fn new(kind: BoundKind, name: impl Into<String>, cycles: f64, instructions: Vec<usize>) -> Limit {
-        // Rounding lets bounds that are equal on paper tie.
-        let cycles = (cycles * 1e6).round() / 1e6;
-        Limit { bound: Bound { kind, name: name.into(), cycles }, instructions }
+        Limit { bound: Bound { kind, name: name.into(), cycles: rounded(cycles) }, instructions }
     }
+}
+
+/// Lets bounds that are equal on paper tie.
+fn rounded(cycles: f64) -> f64 {
+    (cycles * 1e6).round() / 1e6
 }
 
 impl Model {
@@ -171,7 +174,7 @@ impl Model {
     /// The cycles that straight code takes up when it overlaps with the code around it.
     pub fn block_cycles(&self, instructions: &[&Instruction]) -> f64 {
         let code = price::all(self, instructions);
-        ports::busiest(self, &code).bound.cycles.max(issue::at_full_width(self, &code))
+        rounded(ports::cycles(self, &code)).max(issue::at_full_width(self, &code))
     }
 }
 

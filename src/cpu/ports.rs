@@ -13,6 +13,11 @@ pub fn busiest(model: &Model, code: &[Priced]) -> Limit {
     limit(model, code, ports, cycles)
 }
 
+/// The same without the explanation, which takes longer than the figure.
+pub fn cycles(model: &Model, code: &[Priced]) -> f64 {
+    fullest(model, code.iter().flat_map(Priced::work), |_| 1.0).1
+}
+
 /// The bound on operations if the widest set of ports is filled less evenly by the share `imbalance`.
 /// Narrower sets lose less, and a single port nothing.
 pub fn unevenly_filled(model: &Model, code: &[Priced], imbalance: f64) -> Limit {
@@ -42,13 +47,11 @@ pub fn demands(model: &Model, code: &[Priced], imbalance: f64) -> Vec<(PortSet, 
 
 /// The work on each distinct set of ports.
 fn totals(uses: impl Iterator<Item = (PortSet, f64)>) -> Vec<(PortSet, f64)> {
-    let mut work: Vec<(PortSet, f64)> = Vec::new();
-    for (set, cycles) in uses {
-        match work.iter_mut().find(|(known, _)| *known == set) {
-            Some((_, total)) => *total += cycles,
-            None => work.push((set, cycles)),
-        }
-    }
+    let mut work: Vec<(PortSet, f64)> = Vec::with_capacity(8);
+    uses.for_each(|(set, cycles)| match work.iter_mut().find(|(known, _)| *known == set) {
+        Some((_, total)) => *total += cycles,
+        None => work.push((set, cycles)),
+    });
     work
 }
 

@@ -8,16 +8,21 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::graph::{Graph, Image, sweep};
-use super::jump_table;
+use super::jump_table::{Dispatches, Tables};
 use crate::isa::{Flow, Instruction, Isa, Mode};
 
 /// A `switch` inside a case of another is readable only once the outer one is.
 const NESTED_TABLE_ROUNDS: usize = 4;
+/// On the low side, so that the list of instructions seldom has to grow.
+const USUAL_INSTRUCTION_BYTES: usize = 3;
 
 /// Where no instruction runs on into the next, that has the mode of a jump to it.
 fn decode(isa: &dyn Isa, image: &dyn Image, ranges: &[Range<u64>]) -> Vec<Instruction> {
-    let (mut instructions, mut mode, mut modes_at) =
-        (Vec::<Instruction>::new(), Mode::default(), BTreeMap::new());
+    let bytes = ranges
+        .iter()
+        .map(|range| image.bytes_at(range.start).map_or(0, <[u8]>::len).min(range.clone().count()));
+    let mut instructions = Vec::<Instruction>::with_capacity(bytes.sum::<usize>() / USUAL_INSTRUCTION_BYTES);
+    let (mut mode, mut modes_at) = (Mode::default(), BTreeMap::new());
     sweep(image, ranges, |bytes, Range { start: address, end }| {
         if instructions.last().is_some_and(|last| !last.flow.may_run_on()) {
             mode = modes_at.remove(&address).unwrap_or(mode);
@@ -45,15 +50,15 @@ impl Graph {
         let entry = graph.instruction_at(ranges.first()?.start)?;
         let aborts: Vec<bool> = graph.instructions.iter().map(|each| aborts(each, image)).collect();
 
-        let mut tables = BTreeMap::new();
-        graph.cut(entry, &aborts, &tables);
+        let (mut tables, mut dispatches) = (Tables::default(), Dispatches::new());
+        graph.cut(entry, &aborts, &dispatches);
         for _ in 0..NESTED_TABLE_ROUNDS {
-            let found = jump_table::targets(&graph, image, isa.address_mask());
-            if found == tables {
+            let found = tables.read(&graph, image, isa.address_mask());
+            if found == dispatches {
                 break;
             }
-            tables = found;
-            graph.cut(entry, &aborts, &tables);
+            dispatches = found;
+            graph.cut(entry, &aborts, &dispatches);
         }
         graph.adopt_orphans(isa.stack_pointer());
         Some(graph)

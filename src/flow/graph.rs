@@ -1,8 +1,8 @@
 //! A function's control-flow graph.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::jump_table::Dispatches;
 use crate::isa::{Class, Flow, Instruction, Isa, Reg};
 
 /// The program around a function.
@@ -110,16 +110,15 @@ impl Graph {
         None
     }
 
-    /// Makes the blocks and edges. `tables` gives the targets of indirect jumps, by position.
-    pub(super) fn cut(&mut self, entry: usize, aborts: &[bool], tables: &BTreeMap<usize, Vec<usize>>) {
-        let count = self.instructions.len();
-        let targets = |at: usize| -> Vec<usize> {
-            match self.instructions[at].flow {
-                Flow::Jump(to) | Flow::Branch(to, _) => self.instruction_at(to).into_iter().collect(),
-                Flow::IndirectJump => tables.get(&at).cloned().unwrap_or_default(),
-                _ => Vec::new(),
-            }
+    /// Makes the blocks and edges. `aborts` has an entry for each real instruction.
+    pub(super) fn cut(&mut self, entry: usize, aborts: &[bool], dispatches: &Dispatches) {
+        let count = aborts.len();
+        self.instructions.truncate(count);
+        let target = |each: &Instruction| match each.flow {
+            Flow::Jump(to) | Flow::Branch(to, _) => self.instruction_at(to),
+            _ => None,
         };
+        let targets: Vec<Option<usize>> = self.instructions.iter().map(target).collect();
         let falls_through = |at: usize| {
             let this = &self.instructions[at];
             !aborts[at]
@@ -127,18 +126,15 @@ impl Graph {
                 && self.instructions.get(at + 1).is_some_and(|next| next.address == this.end())
         };
 
-        let mut leads = vec![false; count + 1];
-        (leads[0], leads[entry], leads[count]) = (true, true, true);
-        for at in 0..count {
-            targets(at).into_iter().for_each(|target| leads[target] = true);
-            leads[at + 1] |= !falls_through(at) || matches!(self.instructions[at].flow, Flow::Branch(..));
-        }
+        let mut is_target = vec![false; count + 1];
+        let targeted = targets.iter().flatten().chain(dispatches.keys().flatten()).chain([&entry]);
+        targeted.for_each(|&target| is_target[target] = true);
+        let mut leads = is_target.clone();
+        (leads[0], leads[count]) = (true, true);
         // Padding that nothing reaches must not count as a way into the code after it.
         let mut padding = vec![false; count];
-        let targeted: Vec<usize> = (0..count).flat_map(targets).chain([entry]).collect();
-        let mut is_target = vec![false; count];
-        targeted.into_iter().for_each(|target| is_target[target] = true);
         for at in 1..count {
+            leads[at] |= !falls_through(at - 1) || matches!(self.instructions[at - 1].flow, Flow::Branch(..));
             let unreached = !is_target[at] && (padding[at - 1] || !falls_through(at - 1));
             padding[at] = unreached && self.instructions[at].class == Class::Nop;
             leads[at] |= padding[at - 1] && !padding[at];
@@ -149,19 +145,25 @@ impl Graph {
         let blocks = starts.windows(2).map(|span| {
             let last = span[1] - 1;
             let next = (falls_through(last) && !padding[last]).then_some(last + 1);
-            let mut successors: Vec<usize> = targets(last).into_iter().chain(next).map(block_of).collect();
+            let mut successors: Vec<usize> = targets[last].into_iter().chain(next).map(block_of).collect();
             successors.sort_unstable();
             successors.dedup();
             Block { span: span[0]..span[1], successors, aborts: aborts[last], ..Block::default() }
         });
         self.blocks = blocks.collect();
         self.entry = block_of(entry);
+        for (targets, jumps) in dispatches {
+            let [targets, jumps] =
+                [targets, jumps].map(|all| all.iter().map(|&at| block_of(at)).collect::<Vec<_>>());
+            self.add_dispatch(&jumps, targets);
+        }
         self.find_predecessors();
     }
 
     pub(super) fn find_predecessors(&mut self) {
         for from in 0..self.blocks.len() {
-            for to in self.blocks[from].successors.clone() {
+            for way in 0..self.blocks[from].successors.len() {
+                let to = self.blocks[from].successors[way];
                 self.blocks[to].predecessors.push(from);
             }
         }

@@ -8,12 +8,12 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use super::{Graph, Image};
 use crate::isa::{Condition, Flow, Instruction, Operand, Place, Reg, Value};
 
-const MOST_ENTRIES: u64 = 4096;
+const MOST_ENTRIES: u64 = 1 << 16;
 const DEEPEST_TRACE: u32 = 6;
 /// How many blocks back a definition is sought.
 const WIDEST_SEARCH: usize = 2000;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Table {
     address: u64,
     entry_bytes: usize,
@@ -30,30 +30,47 @@ enum Traced {
     Entry(Table),
 }
 
-/// The targets of each readable indirect jump, all as positions of instructions.
-pub fn targets(graph: &Graph, image: &dyn Image, address_mask: u64) -> BTreeMap<usize, Vec<usize>> {
-    let tracer = Tracer { graph, image, address_mask };
-    let jumps = (0..graph.blocks.len()).map(|block| graph.last(block));
-    let tables: Vec<(usize, Table)> = jumps
-        .filter(|&at| graph.instructions[at].flow == Flow::IndirectJump)
-        .filter_map(|at| Some((at, tracer.table(at)?)))
-        .collect();
-    let starts: BTreeSet<u64> = tables.iter().map(|(_, table)| table.address).collect();
-    let read = |table: &Table| -> Vec<usize> {
-        let next = starts.range(table.address..).nth(1);
-        let room = next.map_or(MOST_ENTRIES, |next| (next - table.address) / table.entry_bytes as u64);
-        let bytes = image.bytes_at(table.address).unwrap_or_default();
-        let entries = bytes.chunks_exact(table.entry_bytes).map(|entry| {
-            let target = table.target(entry) & address_mask;
-            graph.instruction_at(target).filter(|&at| graph.instructions[at].address == target)
-        });
-        match tracer.checked_length(table) {
-            // A case that cannot happen may point past the function's end.
-            Some(length) => entries.take(length.min(room) as usize).flatten().collect(),
-            None => entries.take(room.min(MOST_ENTRIES) as usize).map_while(|target| target).collect(),
+/// Sorted targets, and the indirect jumps that have just those. All are positions of instructions.
+pub type Dispatches = BTreeMap<Vec<usize>, Vec<usize>>;
+
+/// The table of each indirect jump that has been traced so far.
+#[derive(Default)]
+pub struct Tables(BTreeMap<usize, Table>);
+
+impl Tables {
+    /// Traces the jumps that `graph` now lets it, and reads each table once, however many jumps use it.
+    pub fn read(&mut self, graph: &Graph, image: &dyn Image, address_mask: u64) -> Dispatches {
+        let tracer = Tracer { graph, image, address_mask };
+        for jump in (0..graph.blocks.len()).map(|block| graph.last(block)) {
+            if graph.instructions[jump].flow == Flow::IndirectJump && !self.0.contains_key(&jump) {
+                self.0.extend(tracer.table(jump).map(|table| (jump, table)));
+            }
         }
-    };
-    tables.iter().map(|(at, table)| (*at, read(table))).filter(|(_, found)| !found.is_empty()).collect()
+        let mut users: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (&jump, table) in &self.0 {
+            users.entry((Table { load: 0, ..*table }, tracer.checked_length(table))).or_default().push(jump);
+        }
+        let starts: BTreeSet<u64> = self.0.values().map(|table| table.address).collect();
+        let mut dispatches = Dispatches::new();
+        for ((table, length), jumps) in users {
+            let next = starts.range(table.address..).nth(1);
+            let room = next.map_or(MOST_ENTRIES, |next| (next - table.address) / table.entry_bytes as u64);
+            let bytes = image.bytes_at(table.address).unwrap_or_default();
+            let entries = bytes.chunks_exact(table.entry_bytes).map(|entry| {
+                let target = table.target(entry) & address_mask;
+                graph.instruction_at(target).filter(|&at| graph.instructions[at].address == target)
+            });
+            let targets: BTreeSet<usize> = match length {
+                // A case that cannot happen may point past the function's end.
+                Some(length) => entries.take(length.min(room) as usize).flatten().collect(),
+                None => entries.take(room.min(MOST_ENTRIES) as usize).map_while(|target| target).collect(),
+            };
+            if !targets.is_empty() {
+                dispatches.entry(Vec::from_iter(targets)).or_default().extend(jumps);
+            }
+        }
+        dispatches
+    }
 }
 
 impl Table {
@@ -196,7 +213,8 @@ impl Tracer<'_> {
             if let Some(found) = (block.span.start..end).rfind(writes) {
                 return Some(found);
             }
-            let earlier = block.predecessors.iter().filter(|&&earlier| seen.insert(earlier));
+            let earlier =
+                block.predecessors.iter().take(WIDEST_SEARCH).filter(|&&earlier| seen.insert(earlier));
             queue.extend(earlier.map(|&earlier| (earlier, self.graph.blocks[earlier].span.end)));
         }
         None

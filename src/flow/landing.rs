@@ -39,28 +39,17 @@ impl Graph {
         self.find_predecessors();
     }
 
-    /// Leads all the indirect jumps that have the same targets through one landing, which then heads their loop.
-    pub fn share_dispatch(&mut self) {
-        let mut jumps: BTreeMap<&[usize], Vec<usize>> = BTreeMap::new();
-        for (number, block) in self.blocks.iter().enumerate().filter(|(_, block)| block.successors.len() > 2)
-        {
-            jumps.entry(&block.successors).or_default().push(number);
-        }
-        let shared: Vec<Vec<usize>> = jumps.into_values().filter(|jumps| jumps.len() > 1).collect();
-        if shared.is_empty() {
-            return;
-        }
-        for jumps in shared {
+    /// Leads indirect jumps that have the same targets through one landing, which then heads their loop.
+    pub(super) fn add_dispatch(&mut self, jumps: &[usize], mut successors: Vec<usize>) {
+        if jumps.len() > 1 && successors.len() > 2 {
             let (hub, at) = (self.blocks.len(), self.instructions.len());
-            let successors = self.blocks[jumps[0]].successors.clone();
-            jumps.iter().for_each(|&jump| self.blocks[jump].successors = vec![hub]);
             // At the very end, it leaves the instructions in address order.
             let last = &self.instructions[at - 1];
             self.instructions.push(Instruction { address: last.end(), ..landing(last) });
             self.blocks.push(Block { span: at..at + 1, successors, ..Block::default() });
+            successors = vec![hub];
         }
-        self.blocks.iter_mut().for_each(|block| block.predecessors.clear());
-        self.find_predecessors();
+        jumps.iter().for_each(|&jump| self.blocks[jump].successors.clone_from(&successors));
     }
 }
 

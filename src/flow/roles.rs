@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Forest, Graph};
 use crate::loops::Role;
@@ -46,40 +46,44 @@ pub fn roles(graph: &Graph, forest: &Forest, members: &[Member]) -> Vec<Role> {
     if members.len() < 2 {
         return vec![Role::Main; members.len()];
     }
-    let onward: FxHashSet<(usize, usize)> = members
-        .iter()
-        .flat_map(|from| loops_after(graph, forest, from.index).into_iter().map(|to| (from.index, to)))
-        .collect();
-    let reaches = |from: &Member, to: &Member| onward.contains(&(from.index, to.index));
+    let positions: FxHashMap<usize, usize> =
+        members.iter().enumerate().map(|(at, each)| (each.index, at)).collect();
+    // For each member, those that control can come from and those that it can go on to.
+    let (mut before, mut after) = (vec![Vec::new(); members.len()], vec![Vec::new(); members.len()]);
+    for (from, member) in members.iter().enumerate() {
+        for &to in loops_after(graph, forest, member.index).iter().filter_map(|index| positions.get(index)) {
+            before[to].push(from);
+            after[from].push(to);
+        }
+    }
     // Clang may unroll a remainder further than the loop that it follows.
-    let is_leftover = |member: &Member| {
-        members.iter().any(|bulk| {
-            bulk.takes_bulk
-                && bulk.pace.iterations < member.pace.iterations
-                && !member.pace.is_vector
-                && reaches(bulk, member)
-        })
+    let follows_bulk = |(member, before): (&Member, &Vec<usize>)| {
+        let is_bulk = |bulk: &Member| bulk.takes_bulk && bulk.pace.iterations < member.pace.iterations;
+        !member.pace.is_vector && before.iter().any(|&at| is_bulk(&members[at]))
     };
-    let contenders = || members.iter().filter(|each| !is_leftover(each));
-    let main = contenders()
-        .max_by_key(|each| {
-            (each.pace.max(each.inner), each.has_fixed_strides, each.lines, Reverse(each.index))
-        })
-        .unwrap_or(&members[0]);
-    let role = |member: &Member| {
-        let mut faster =
-            contenders().filter(|other| other.pace > member.pace && other.is_nest() >= member.is_nest());
-        if is_leftover(member) || faster.clone().any(|other| reaches(other, member)) {
+    let is_leftover: Vec<bool> = members.iter().zip(&before).map(follows_bulk).collect();
+    let standing = |&at: &usize| {
+        let each = &members[at];
+        (each.pace.max(each.inner), each.has_fixed_strides, each.lines, Reverse(each.index))
+    };
+    let main = (0..members.len()).filter(|&at| !is_leftover[at]).max_by_key(standing).unwrap_or(0);
+    let role = |at: usize| {
+        let is_faster = |&other: &usize| {
+            !is_leftover[other]
+                && members[other].pace > members[at].pace
+                && members[other].is_nest() >= members[at].is_nest()
+        };
+        if is_leftover[at] || before[at].iter().any(is_faster) {
             Role::Remainder
-        } else if faster.any(|other| reaches(member, other)) {
+        } else if after[at].iter().any(is_faster) {
             Role::Peel
-        } else if member.index == main.index || reaches(main, member) || reaches(member, main) {
+        } else if at == main || before[at].contains(&main) || after[at].contains(&main) {
             Role::Main
         } else {
             Role::Alternative
         }
     };
-    members.iter().map(role).collect()
+    (0..members.len()).map(role).collect()
 }
 
 /// The loops that control can enter after loop `index`, in the same trip of the loop around it.

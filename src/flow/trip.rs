@@ -128,7 +128,7 @@ impl Motion {
         let written = code.iter().fold(RegSet::EMPTY, |all, each| all | each.writes);
         let mut motion = Motion::default();
         let mut state = entry.state.clone();
-        let mut seen: [Vec<Observed>; TRIPS] = Default::default();
+        let mut seen: [Vec<Observed>; TRIPS] = std::array::from_fn(|_| Vec::with_capacity(code.len()));
         let mut registers: [Vec<Linear>; TRIPS] = Default::default();
         for trip in 0..TRIPS {
             for piece in path {

@@ -79,7 +79,7 @@ impl Instruction {
     }
 
     pub fn mnemonic(&self) -> &'static str {
-        self.form.split(' ').next().unwrap_or(self.form)
+        &self.form[..self.form.bytes().position(|byte| byte == b' ').unwrap_or(self.form.len())]
     }
 }
 

@@ -63,8 +63,12 @@ impl Instruction {
     /// What it does in each of its lanes.
     pub fn float_operations(&self) -> &'static [FloatOperation] {
         use FloatOperation::*;
+        if !matches!(self.class, Class::Divide | Class::Multiply | Class::Compute) {
+            return &[];
+        }
         let stem = self.mnemonic().trim_start_matches('v');
-        let on_floats = listed("f* *ps *pd *ss *sd *.f16 *.f32 *.f64", stem);
+        let on_floats = stem.starts_with('f')
+            || ["ps", "pd", "ss", "sd", ".f16", ".f32", ".f64"].iter().any(|ending| stem.ends_with(ending));
         match self.class {
             _ if !on_floats || stem.starts_with('p') => &[],
             Class::Divide => &[Division],

@@ -16,6 +16,10 @@ use crate::loops::Role;
 /// How far before a loop its trip count is taken to be worked out, in instructions.
 const LONGEST_APPROACH: usize = 1000;
 
+/// How many instructions of one site are looked at on either side of a loop, besides its own. A macro may put
+/// thousands of loops on one line.
+const NEAREST_LEFTOVERS: usize = 256;
+
 /// Of one source loop, that are set against each other.
 const MOST_VERSIONS: usize = 32;
 
@@ -88,8 +92,13 @@ fn clues<'a>(
         let block = graph.block_of(at);
         !forest.contains(index, block) && node.parent.is_none_or(|parent| forest.contains(parent, block))
     };
+    let start = graph.blocks[node.header].span.start;
+    let reach = NEAREST_LEFTOVERS + trip.code.len();
     let leftovers = own_sites.iter().flat_map(|&site| {
-        by_site[&site].iter().copied().filter(is_beside).map(move |at| (&graph.instructions[at], site))
+        let all = &by_site[&site];
+        let middle = all.partition_point(|&at| at < start);
+        let nearest = &all[middle.saturating_sub(reach)..all.len().min(middle + reach)];
+        nearest.iter().copied().filter(is_beside).map(move |at| (&graph.instructions[at], site))
     });
     let name = analysis.names[index].map(|name| name.site);
     let inner = trip.steps.iter().filter_map(|&step| match step {
@@ -102,7 +111,6 @@ fn clues<'a>(
             && sites[site].source_loop.is_some_and(|keyword| !inner.contains(&keyword))
     };
     let exits = trip.blocks().filter(|&block| analysis.is_exit(index, block));
-    let start = graph.blocks[node.header].span.start;
     let is_intrinsic = |&site: &SiteId| {
         let file = &sites[site].frame.file;
         sites[site].in_library

@@ -6,8 +6,9 @@ use super::analysis::{Analysis, distinct};
 use super::naming::{self, Votes};
 use super::reader::{DEEPEST_CALL, Found, Reader, Reading};
 use super::sites::Sites;
+use super::sketch::Sketch;
 use super::sources::Outlines;
-use super::{Choice, callees, describe, digest, fallbacks, family, flattened, nests, trip};
+use super::{Choice, describe, digest, fallbacks, family, flattened, nests, trip};
 use crate::binary::{DebugInfo, Frame, Function, Object, Producer};
 use crate::flow::{Evaluator, Forest, Graph, may_loop};
 use crate::isa::{Class, Flow};
@@ -46,7 +47,6 @@ fn read(reader: &Reader, function: &Function) -> Option<Found> {
         return None;
     }
     let mut graph = Graph::build(reader.isa, reader, &function.ranges)?;
-    graph.share_dispatch();
     fallbacks::cut(reader, &mut graph);
     let frames = |graph: &Graph| -> Vec<Vec<Frame>> {
         let addresses = graph.instructions.iter().map(|each| each.address);
@@ -120,7 +120,7 @@ impl<'a, 'o> Analysis<'a, 'o> {
             loops: (!loops.is_empty()).then(|| {
                 digest::combined(Vec::from_iter(loops.iter().map(|each| each.code().map(|code| code.hash))))
             }),
-            body: callees::body(reader, graph, forest, DEEPEST_CALL),
+            body: Sketch::of(reader, graph, forest).body(reader, DEEPEST_CALL),
         }
     }
 

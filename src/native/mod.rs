@@ -20,6 +20,7 @@ mod nests;
 mod outline;
 mod reader;
 mod sites;
+mod sketch;
 mod sources;
 mod tally;
 mod trip;

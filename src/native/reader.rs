@@ -4,16 +4,21 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::Options;
+use super::callees::{self, Call};
+use super::sketch::Sketch;
 use super::sources::Texts;
+use super::{Options, digest};
 use crate::binary::{self, DebugInfo, Function, Object, Producer};
 use crate::cpu::Model;
-use crate::flow::{Image, sweep};
+use crate::flow::{Forest, Graph, Image, sweep};
 use crate::isa::{Architecture, Flow, Instruction, Isa, Mode};
-use crate::loops::{self, Body, Digest, Flattened, Loop, Sources};
+use crate::loops::{self, Digest, Flattened, Loop, Sources};
 
 /// A function of more instructions is not spelled out where it is called.
 const LONGEST_SPELLED: usize = 64;
+
+/// A function of more bytes is not priced where it is called.
+const LARGEST_PRICED: u64 = 4096;
 
 /// How many levels of calls are followed.
 pub const DEEPEST_CALL: usize = 3;
@@ -26,7 +31,8 @@ pub struct Reader<'a> {
     pub debug: Option<DebugInfo<'a>>,
     pub texts: &'a Texts,
     /// For each function of the object, once it is found to be called.
-    callees: Vec<OnceLock<Box<Called>>>,
+    callees: Vec<OnceLock<Box<Called<'a>>>>,
+    by_entry: FxHashMap<u64, usize>,
     /// The functions by name, for calls that go through the linker's tables.
     by_name: OnceLock<FxHashMap<&'a str, usize>>,
     pub warnings: Vec<String>,
@@ -34,17 +40,28 @@ pub struct Reader<'a> {
 
 /// A short function of the object that has no loops, as its callers see it.
 pub struct Callee {
-    pub body: Body,
+    pub cheapest: f64,
+    /// Unknown if the time of something in it is.
+    pub dearest: Option<f64>,
     /// With those of its own short callees.
     pub digest: Digest,
 }
 
-pub(super) struct Called {
+struct Called<'a> {
     never_returns: bool,
     /// Its instructions, if they are few and run straight to a return.
-    straight: Option<Vec<Instruction>>,
+    straight: OnceLock<Option<Box<[Instruction]>>>,
+    short: OnceLock<Option<Short<'a>>>,
     /// By how many levels of its own calls are followed. Each level asks only for lower ones, so recursion ends.
-    pub priced: [OnceLock<Option<Callee>>; DEEPEST_CALL],
+    priced: [OnceLock<Callee>; DEEPEST_CALL],
+}
+
+/// A short function that has no loops.
+struct Short<'a> {
+    sketch: Sketch<'a>,
+    digest: Digest,
+    /// With those on the way to an abort.
+    calls: Vec<Call<'a>>,
 }
 
 /// What one object holds.
@@ -102,11 +119,24 @@ impl<'a> Reader<'a> {
         };
         let callees = object.functions.iter().map(|_| OnceLock::new()).collect();
         let isa = object.target.architecture.isa().with_vector_bytes(model.vector_bytes());
-        Reader { object, isa, model, options, debug, texts, callees, by_name: OnceLock::new(), warnings }
+        let by_entry =
+            object.functions.iter().enumerate().map(|(at, each)| (each.ranges[0].start, at)).collect();
+        Reader {
+            object,
+            isa,
+            model,
+            options,
+            debug,
+            texts,
+            callees,
+            by_entry,
+            by_name: OnceLock::new(),
+            warnings,
+        }
     }
 
     /// The name of the function that a call reaches, directly or through the linker's tables.
-    pub fn callee(&self, call: &Instruction) -> Option<&str> {
+    pub fn callee(&self, call: &Instruction) -> Option<&'a str> {
         self.object.name_at(call_address(call)?)
     }
 
@@ -127,10 +157,36 @@ impl<'a> Reader<'a> {
 
     /// The instructions of a short function without branches that `call` reaches in this object.
     pub fn straight_callee(&self, call: &Instruction) -> Option<&[Instruction]> {
-        self.local_callee(call).filter(|_| call.is_call())?.1.straight.as_deref()
+        let at = self.local_callee(call).filter(|_| call.is_call())?;
+        let entry = self.object.functions[at].ranges[0].start;
+        self.called(at).straight.get_or_init(|| self.straight_code(entry).map(Into::into)).as_deref()
     }
 
-    pub(super) fn local_callee(&self, call: &Instruction) -> Option<(&Function, &Called)> {
+    /// The function at this position, if it is short, with `depth` levels of its own calls.
+    pub fn short_callee(&self, at: usize, depth: usize) -> Option<&Callee> {
+        let called = self.called(at);
+        let short = called.short.get_or_init(|| self.short(&self.object.functions[at])).as_ref()?;
+        Some(called.priced[depth].get_or_init(|| {
+            let (cheapest, dearest) = short.sketch.cycles(self, depth);
+            let digest = digest::combined((short.digest, callees::digests(self, &short.calls, depth)));
+            Callee { cheapest, dearest, digest }
+        }))
+    }
+
+    /// `None` if it has loops, whose own rows speak for it.
+    fn short(&self, function: &Function) -> Option<Short<'a>> {
+        let bytes: u64 = function.ranges.iter().map(|range| range.end - range.start).sum();
+        let graph = &(bytes <= LARGEST_PRICED).then(|| Graph::build(self.isa, self, &function.ranges))??;
+        let forest = Forest::find(graph.blocks.len(), graph.entry, |block| &graph.blocks[block].successors);
+        forest.loops.is_empty().then(|| Short {
+            sketch: Sketch::of(self, graph, &forest),
+            digest: digest::of(graph.instructions.iter(), &function.ranges),
+            calls: callees::calls(graph, 0..graph.blocks.len()).map(|call| Call::of(self, call)).collect(),
+        })
+    }
+
+    /// The position of the function that `call` reaches in this object.
+    pub fn local_callee(&self, call: &Instruction) -> Option<usize> {
         let (mut target, functions) = (call_address(call)?, &self.object.functions);
         if call.memory.is_some_and(|slot| slot.registers().is_empty()) {
             target = self
@@ -140,20 +196,20 @@ impl<'a> Reader<'a> {
                 .unwrap_or(target);
         }
         let by_name = || functions.iter().enumerate().map(|(at, function)| (&*function.name, at)).collect();
-        let at = match functions.binary_search_by_key(&target, |function| function.ranges[0].start) {
-            Ok(at) => at,
-            Err(_) if self.object.function_at(target).is_some() => return None,
-            Err(_) => *self.by_name.get_or_init(by_name).get(self.object.name_at(target)?)?,
-        };
-        let function = &functions[at];
-        let called = self.callees[at].get_or_init(|| {
-            Box::new(Called {
-                never_returns: binary::never_returns(&function.name) || self.has_no_way_out(function),
-                straight: self.straight_code(function.ranges[0].start),
-                priced: Default::default(),
-            })
-        });
-        Some((function, called))
+        match self.by_entry.get(&target) {
+            Some(&at) => Some(at),
+            None if self.object.function_at(target).is_some() => None,
+            None => self.by_name.get_or_init(by_name).get(self.object.name_at(target)?).copied(),
+        }
+    }
+
+    fn called(&self, at: usize) -> &Called<'a> {
+        let function = &self.object.functions[at];
+        self.callees[at].get_or_init(|| {
+            let never_returns = binary::never_returns(&function.name) || self.has_no_way_out(function);
+            let (straight, short, priced) = Default::default();
+            Box::new(Called { never_returns, straight, short, priced })
+        })
     }
 
     fn straight_code(&self, mut address: u64) -> Option<Vec<Instruction>> {
@@ -210,8 +266,8 @@ impl Image for Reader<'_> {
     }
 
     fn never_returns(&self, call: &Instruction) -> bool {
-        if let Some((_, called)) = self.local_callee(call) {
-            return called.never_returns;
+        if let Some(at) = self.local_callee(call) {
+            return self.called(at).never_returns;
         }
         self.callee(call).is_some_and(|name| {
             binary::never_returns(name)

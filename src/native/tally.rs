@@ -1,7 +1,7 @@
 //! Counts what a loop is made of.
 
 use super::analysis::Analysis;
-use super::callees;
+use super::callees::{self, Call};
 use super::reader::DEEPEST_CALL;
 use super::trip::{Costed, Costs};
 use crate::isa::{Class, FloatOperation, Flow, Instruction};
@@ -83,13 +83,11 @@ pub fn contents(analysis: &Analysis, index: usize) -> Contents {
             .filter(|each| each.is_real() && is_counted(each))
             .count() as u32
     };
+    let calls: Vec<Call> =
+        callees::calls(&analysis.graph, blocks()).map(|call| Call::of(analysis.reader, call)).collect();
     Contents {
-        callees: callees::names(analysis.reader, callees::calls(&analysis.graph, blocks())),
-        callee_digests: callees::digests(
-            analysis.reader,
-            callees::calls(&analysis.graph, blocks()),
-            DEEPEST_CALL,
-        ),
+        callees: callees::names(&calls),
+        callee_digests: callees::digests(analysis.reader, &calls, DEEPEST_CALL),
         prefetches: count(Instruction::is_prefetch),
         streaming_stores: count(Instruction::is_streaming_store),
         indirect_jumps: count(|each| each.flow == Flow::IndirectJump),

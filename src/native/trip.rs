@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::Analysis;
-use super::callees::{self};
+use super::callees::{self, Call};
 use super::memory::{self, Traffic};
 use super::reader::DEEPEST_CALL;
 use super::sites::SiteId;
@@ -313,26 +313,20 @@ impl<'a> Pricer<'a, '_, '_> {
 
     /// A callee takes up the core, but overlaps with the loop's own chain of results.
     fn add_calls(&self, trip: &mut Trip) {
-        let mut calls = (0.0, 0.0);
+        let (reader, mut calls) = (self.analysis.reader, (0.0, 0.0));
         let pieces: Vec<&Piece> = trip.pieces.iter().filter(|piece| piece.instruction().is_some()).collect();
         for &at in trip.cost.unpriced.iter().filter(|&&at| !matches!(pieces[at], Piece::Transfer(_))) {
             let (each, arguments) =
                 (trip.code[at], trip.motion.arguments.get(&at).copied().unwrap_or_default());
-            let Some(price) = callees::price(self.analysis.reader, each, arguments, DEEPEST_CALL)
-                .filter(|_| each.flow != Flow::IndirectJump)
-            else {
-                let name = each.mnemonic().into();
-                trip.leeways.push(Leeway {
-                    kind: LeewayKind::Instruction,
-                    name,
-                    times: 1.0,
-                    least: 0.0,
-                    most: None,
-                });
-                continue;
+            let (kind, (name, price)) = match each.flow {
+                Flow::Call(_) | Flow::IndirectCall | Flow::Jump(_) => {
+                    let call = Call::of(reader, each);
+                    (LeewayKind::Call, (call.name, call.price(reader, arguments, DEEPEST_CALL)))
+                }
+                _ => (LeewayKind::Instruction, callees::unpriced(reader, each, arguments)),
             };
             calls = (calls.0 + price.cycles.0, calls.1 + price.cycles.1);
-            trip.leeways.push(price.leeway);
+            trip.leeways.push(Leeway { kind, name: name.into(), times: 1.0, least: 0.0, most: price.most });
         }
         if calls.1 > 0.0 {
             let is_throughput =

@@ -9,7 +9,7 @@ use crate::compare::weight::{FunctionCost, Weight, WholeRun};
 use crate::compare::{Cause, Comparison, FunctionChange, Row, Summary, Verdict};
 use crate::loops::{Build, Loop};
 use crate::report::csv::{self, cell, optional};
-use crate::report::{format, json};
+use crate::report::format;
 use crate::schema::{self, BasisWord, Convert};
 
 #[derive(Serialize)]
@@ -127,11 +127,11 @@ fn entry<'a>(row: &'a Row, by_cpu: &ByCpu<'a, '_>) -> Entry<'a> {
 }
 
 /// The first CPU's comparison, with `by_cpu` where there are more.
-pub fn json(comparisons: &[Comparison]) -> anyhow::Result<String> {
+pub fn json(comparisons: &[Comparison]) -> impl Serialize {
     let (first, by_cpu) = (&comparisons[0], ByCpu::new(comparisons));
     let summaries =
         comparisons.iter().map(|each| CpuSummary { cpu: each.new.cpu.as_deref(), summary: each.summary() });
-    json::document(&Report {
+    Report {
         old: side(first.old),
         new: side(first.new),
         basis: first.new.basis.convert(),
@@ -145,7 +145,7 @@ pub fn json(comparisons: &[Comparison]) -> anyhow::Result<String> {
         notes: notes(first),
         loops: first.rows.iter().map(|row| entry(row, &by_cpu)).collect(),
         functions: first.functions.iter().filter(|_| first.run.is_none()).collect(),
-    })
+    }
 }
 
 /// One line for each row and CPU.
