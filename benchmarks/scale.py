@@ -1,4 +1,4 @@
-"""Time and memory to list every loop of large libraries, beside `objdump -d`.
+"""Time and memory to list every loop of large libraries, beside `objdump -d`, and to compare each with itself.
 
 usage: scale.py [LIBRARY…]
 """
@@ -18,9 +18,11 @@ def main() -> None:
         code = sum(int(words[1]) for words in sections if words[:1] == [".text"]) / 1e6
         ours = measure(CYCLEDIFF, "loops", path, "--format", "json")
         theirs = measure("objdump", "-d", path)
+        both = measure(CYCLEDIFF, path, path)
         print(
             f"{path.name}: {code:.1f} MB of code in {ours.seconds:.2f} s ({ours.seconds / code:.3f} s a MB) and "
-            f"{ours.peak_megabytes:.0f} MB; objdump {theirs.seconds:.1f} s; ratio {ours.seconds / theirs.seconds:.2f}"
+            f"{ours.peak_megabytes:.0f} MB; objdump {theirs.seconds:.1f} s; ratio {ours.seconds / theirs.seconds:.2f}; "
+            f"comparing takes {both.seconds / ours.seconds:.2f} times as long, and {both.peak_megabytes:.0f} MB"
         )
 
 

@@ -69,7 +69,8 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let (filter, gate) = (args.reading.filter(&config)?, args.gate.gate(&config)?);
     let (sides, runs) =
         args.weigh.runs(&args.sides, args.reading.cpus(&config).first().map(String::as_str))?.unzip();
-    let mut builds = read_builds(&args, &config, sides.as_ref())?;
+    // Freeing them just before the end would take a twentieth of the time.
+    let builds = read_builds(&args, &config, sides.as_ref())?.leak();
     if let Some(runs) = &runs {
         for (at, builds) in builds.iter_mut().enumerate() {
             weighing::mark_loops(builds, runs, args.reading.cpus(&config).get(at).map(String::as_str))?;
@@ -86,7 +87,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         counts_placement: !args.reading.ignores_placement(&config),
         runs: runs.as_ref(),
     };
-    let mut comparisons = comparing::compare(&builds, &request)?;
+    let mut comparisons = comparing::compare(builds, &request)?;
     gate::accept(&config.accept, &mut comparisons)?;
     for comparison in &mut comparisons {
         if !comparing::filter(comparison, &filter) {

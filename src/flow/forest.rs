@@ -26,6 +26,8 @@ pub struct Node {
     pub parent: Option<usize>,
     /// Control can enter elsewhere than at the header.
     pub irreducible: bool,
+    /// How many loops have it as their parent.
+    pub children: usize,
     depth: usize,
     /// How many of it and the loops around it are irreducible.
     tangles: usize,
@@ -94,7 +96,8 @@ impl Forest {
             blocks.iter().for_each(|&block| self.innermost[block] = parent);
             return None;
         }
-        self.loops.push(Node { header: blocks[0], blocks, parent, irreducible, depth, tangles });
+        parent.into_iter().for_each(|parent| self.loops[parent].children += 1);
+        self.loops.push(Node { header: blocks[0], blocks, parent, irreducible, children: 0, depth, tangles });
         Some(index)
     }
 

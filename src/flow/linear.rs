@@ -9,7 +9,7 @@ const MOST_TERMS: usize = 4;
 /// Sorted by symbol, with unused terms last, so that equal sums compare equal.
 pub type Terms = [(Symbol, i32); MOST_TERMS];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Linear {
     pub terms: Terms,
     pub constant: i64,

@@ -2,6 +2,7 @@
 
 mod build;
 mod forest;
+mod forwards;
 mod graph;
 mod jump_table;
 mod landing;

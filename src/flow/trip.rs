@@ -6,13 +6,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::forwards::forwards;
 use super::linear::{Linear, Terms, gcd};
-use super::symbolic::{Entry, Evaluator, Observed, Rounding, overlap};
+use super::symbolic::{Entry, Evaluator, Observed, Rounding};
 use crate::isa::{ARGUMENTS, Class, Condition, Flow, Forward, Instruction, RegSet};
 
 const TRIPS: usize = 3;
-/// A store further back than this has left the store buffer, or is hidden by the trips between.
-const FARTHEST_FORWARD: i64 = 8;
 
 /// A part of one trip.
 #[derive(Clone, Copy)]
@@ -301,47 +300,6 @@ fn vector_divisor(count: &Linear, evaluator: &Evaluator) -> Option<u64> {
     let Rounding::ShiftRight(rounded, bits) = rounding(count)? else { return None };
     let Rounding::And(_, mask) = rounding(&rounded)? else { return None };
     1u64.checked_shl(bits.into()).filter(|_| mask.trailing_zeros() == u32::from(bits))
-}
-
-/// For each register that the last trip loads, the latest store that overlaps its bytes.
-fn forwards(code: &[&Instruction], seen: &[Vec<Observed>; TRIPS], strides: &[Option<i64>]) -> Vec<Forward> {
-    const LAST: usize = TRIPS - 1;
-    // By symbolic part, latest first: trips back, the instruction, and its address.
-    let mut stores: FxHashMap<Terms, Vec<(u32, usize, Linear)>> = FxHashMap::default();
-    let storing: Vec<usize> =
-        (0..code.len()).rev().filter(|&at| code[at].memory.is_some_and(|m| m.stores)).collect();
-    for back in 0..=FARTHEST_FORWARD {
-        for &at in &storing {
-            let address = match (LAST.checked_sub(back as usize), strides[at]) {
-                (Some(trip), _) => seen[trip][at].address,
-                (None, Some(stride)) if stride != 0 => {
-                    seen[LAST][at].address.and_then(|last| last.plus(&Linear::constant(stride), -back))
-                }
-                _ => None,
-            };
-            if let Some(address) = address {
-                stores.entry(address.terms).or_default().push((back as u32, at, address));
-            }
-        }
-    }
-    let bytes = |at: usize| code[at].memory.map_or(0, |access| access.bytes);
-    let forward = |(load, part): (usize, u32)| {
-        let width = bytes(load) / code[load].accesses() as u16;
-        let address = seen[LAST][load].address?.plus(&Linear::constant(width.into()), part.into())?;
-        let &(trips, store, stored) = stores.get(&address.terms)?.iter().find(|(back, store, stored)| {
-            // Accesses that move at different paces meet once, not in every trip.
-            let keep_pace = strides[*store].zip(strides[load]).is_none_or(|(a, b)| a == b);
-            keep_pace && (*back > 0 || *store < load) && overlap(stored, bytes(*store), &address, width)
-        })?;
-        let offset = address.constant.wrapping_sub(stored.constant);
-        let straddles = offset < 0 || offset + i64::from(width) > bytes(store).into();
-        Some(Forward { store, load, trips, straddles })
-    };
-    let loads = (0..code.len()).filter(|&at| code[at].memory.is_some_and(|access| access.loads));
-    let parts = loads.flat_map(|load| (0..code[load].accesses()).map(move |part| (load, part)));
-    let mut forwards: Vec<Forward> = parts.filter_map(forward).collect();
-    forwards.dedup();
-    forwards
 }
 
 #[cfg(test)]

@@ -193,6 +193,7 @@ impl Describer<'_, '_> {
                 most: None,
             });
         }
+        leeways.shrink_to_fit();
         let lines = if has_lines { self.lines(trip).0 } else { Vec::new() };
         Way {
             cycles: (trip.ii_anywhere() - trip.saving, trip.ii_anywhere()),

@@ -11,6 +11,8 @@ use crate::isa::{Flow, RegSet};
 
 /// Blocks that only copy registers may lie between a loop's test and its header.
 const LONGEST_LATCH: usize = 3;
+/// No compiler splits one source loop into more machine loops.
+const MOST_SHORTCUTS: usize = 256;
 
 /// For each header that two source loops share, the blocks whose edges to it close the inner loop.
 pub fn shared_headers(analysis: &Analysis) -> BTreeMap<usize, Vec<usize>> {
@@ -67,6 +69,9 @@ fn branch_site(analysis: &Analysis, block: usize) -> Option<SiteId> {
 pub fn restarts(analysis: &Analysis, index: usize) -> bool {
     let Analysis { graph, forest, .. } = analysis;
     let Some(parent) = forest.loops[index].parent else { return false };
+    if forest.loops[parent].children > MOST_SHORTCUTS {
+        return true;
+    }
     let code = |index| forest.own_blocks(index).flat_map(|block| graph.code(block));
     let stepped: RegSet = code(index).filter_map(|each| each.stepped_register()).collect();
     let tested = code(index)

@@ -60,12 +60,15 @@ fn table(table: &Table) -> Vec<String> {
     let rows: Vec<Vec<_>> = titles.into_iter().chain(cells).collect();
     let widest =
         |at: usize| rows.iter().filter_map(|row| Some(row.get(at)?.chars().count())).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..table.columns.len()).map(widest).collect();
+    // Padding after the last column would only be trimmed again.
+    let is_padded = |at: usize| at + 1 < table.columns.len() || table.columns[at].is_figure();
+    let widths: Vec<usize> =
+        (0..table.columns.len()).map(|at| if is_padded(at) { widest(at) } else { 0 }).collect();
     let line = |row: &Vec<_>| {
         let mut line = String::new();
         for ((cell, width), column) in row.iter().zip(&widths).zip(&table.columns) {
             let cell: &str = std::borrow::Cow::as_ref(cell);
-            let padding = " ".repeat(width - cell.chars().count());
+            let padding = " ".repeat(width.saturating_sub(cell.chars().count()));
             line.extend(if column.is_figure() { [&padding, cell, "  "] } else { [cell, &padding, "  "] });
         }
         line

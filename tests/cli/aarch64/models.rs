@@ -73,5 +73,5 @@ fn a_report_says_what_the_model_lacks_and_that_it_is_unchecked() {
     let Some(folder) = assembled(&["fadd z0.s, z0.s, z1.s"]) else { return };
     let report = stdout(&mut folder.run("loops x.s --cpu neoverse-n1"));
     assert!(report.contains("neoverse-n1 lacks fadd (sve)"), "{report}");
-    assert!(report.contains("imported from LLVM, and was not checked against a clock"), "{report}");
+    assert!(report.contains("has published figures, and was not checked against a clock"), "{report}");
 }

@@ -3,6 +3,7 @@
 mod calls;
 mod cases;
 mod data;
+mod growth;
 mod naming;
 mod nests;
 mod reshaped;
