@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::graph::{Graph, Image, sweep};
-use super::jump_table::{Dispatches, Tables};
+use super::graph::{Dispatches, Graph, Image, sweep};
+use super::jump_table::Tables;
 use crate::isa::{Flow, Instruction, Isa, Mode};
 
 /// A `switch` inside a case of another is readable only once the outer one is.

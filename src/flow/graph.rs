@@ -1,8 +1,8 @@
 //! A function's control-flow graph.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::jump_table::Dispatches;
 use crate::isa::{Class, Flow, Instruction, Isa, Reg};
 
 /// The program around a function.
@@ -13,6 +13,9 @@ pub trait Image {
     /// Whether the callee goes on to one of the cases in a table that follows the call.
     fn switches(&self, call: &Instruction) -> bool;
 }
+
+/// Sorted targets, and the indirect jumps that have just those. All are positions of instructions.
+pub type Dispatches = BTreeMap<Vec<usize>, Vec<usize>>;
 
 pub struct Graph {
     /// In address order.

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::{Graph, Image};
+use super::graph::{Dispatches, Graph, Image};
 use crate::isa::{Condition, Flow, Instruction, Operand, Place, Reg, Value};
 
 const MOST_ENTRIES: u64 = 1 << 16;
@@ -29,9 +29,6 @@ enum Traced {
     Constant(i64),
     Entry(Table),
 }
-
-/// Sorted targets, and the indirect jumps that have just those. All are positions of instructions.
-pub type Dispatches = BTreeMap<Vec<usize>, Vec<usize>>;
 
 /// The table of each indirect jump that has been traced so far.
 #[derive(Default)]

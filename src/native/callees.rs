@@ -2,35 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use super::reader::{Callee, Reader};
+use super::digest;
+use super::reader::{Callee, DEEPEST_CALL, Reader, Short};
+use super::sketch::{Call, Own, Price, Sketch};
+use crate::binary::Function;
 use crate::cpu::{self, Routine};
-use crate::flow::Graph;
-use crate::isa::{ARGUMENTS, Flow, Instruction};
-use crate::loops::{Digest, Leeway};
+use crate::flow::{Forest, Graph};
+use crate::isa::{ARGUMENTS, Class, Flow, Instruction};
+use crate::loops::{Body, Digest, Leeway};
 
 /// A call and its return are taken jumps, each of which ends a cycle's fetch.
 const CALL_CYCLES: f64 = 3.0;
+/// A function of more bytes is not priced where it is called.
+const LARGEST_PRICED: u64 = 4096;
 /// Calls overlap unless each waits for the last. A callee's chains of results then take about this many
 /// times as long as its ports do.
 const LATENCY_OVER_THROUGHPUT: f64 = 3.0;
 /// In x86-64, `rep` counts in the register of a call's fourth argument.
 const REPEAT_ARGUMENT: usize = 3;
-
-/// What a call or a repeated instruction adds to the code around it.
-pub struct Price {
-    /// If the callee takes its cheapest path, and if it takes its dearest.
-    pub cycles: (f64, f64),
-    /// The most that it may cost beyond those, where that is known.
-    pub most: Option<f64>,
-}
-
-/// What a call reaches.
-#[derive(Clone, Copy)]
-pub struct Call<'a> {
-    pub name: &'a str,
-    /// Its position among the object's functions.
-    local: Option<usize>,
-}
 
 impl<'a> Call<'a> {
     pub fn of(reader: &Reader<'a>, call: &Instruction) -> Call<'a> {
@@ -107,12 +96,55 @@ pub fn calls(graph: &Graph, blocks: impl Iterator<Item = usize>) -> impl Iterato
     })
 }
 
-/// The names of what these calls reach, sorted, and each once.
-pub fn names(calls: &[Call]) -> Vec<String> {
-    BTreeSet::from_iter(calls.iter().map(|call| call.name)).into_iter().map(String::from).collect()
-}
-
 /// The digests of the short functions that these calls reach, sorted, and each once.
 pub fn digests(reader: &Reader, calls: &[Call], depth: usize) -> Vec<Digest> {
     BTreeSet::from_iter(calls.iter().filter_map(|call| call.digest(reader, depth))).into_iter().collect()
+}
+
+/// Loops and paths that end in an abort do not count.
+pub fn body(reader: &Reader, graph: &Graph, forest: &Forest) -> Body {
+    sketch(reader, graph, forest).body(|call| call.price(reader, Default::default(), DEEPEST_CALL))
+}
+
+fn sketch<'a>(reader: &Reader<'a>, graph: &Graph, forest: &Forest) -> Sketch<'a> {
+    Sketch::of(graph, forest, |block| {
+        let code: Vec<&Instruction> =
+            graph.code(block).iter().filter(|each| each.class != Class::Nop).collect();
+        let mut own = Own {
+            cycles: reader.model.block_cycles(&code),
+            instructions: code.len() as u32,
+            ..Own::default()
+        };
+        for each in code.iter().filter(|each| each.class == Class::Variable) {
+            let (name, price) = unpriced(reader, each, Default::default());
+            own.cycles += price.cycles.1;
+            own.left_out.extend(price.most.is_none().then_some(name));
+        }
+        (own, calls(graph, [block].into_iter()).map(|call| Call::of(reader, call)))
+    })
+}
+
+impl<'a> Reader<'a> {
+    /// The function at this position, if it is short, with `depth` levels of its own calls.
+    fn short_callee(&self, at: usize, depth: usize) -> Option<&Callee> {
+        let called = self.called(at);
+        let short = called.short.get_or_init(|| self.short(&self.object.functions[at])).as_ref()?;
+        Some(called.priced[depth].get_or_init(|| {
+            let (cheapest, dearest) = short.sketch.cycles(|call| call.price(self, Default::default(), depth));
+            let digest = digest::combined((short.digest, digests(self, &short.calls, depth)));
+            Callee { cheapest, dearest, digest }
+        }))
+    }
+
+    /// `None` if it has loops, whose own rows speak for it.
+    fn short(&self, function: &Function) -> Option<Short<'a>> {
+        let bytes: u64 = function.ranges.iter().map(|range| range.end - range.start).sum();
+        let graph = &(bytes <= LARGEST_PRICED).then(|| Graph::build(self.isa, self, &function.ranges))??;
+        let forest = Forest::find(graph.blocks.len(), graph.entry, |block| &graph.blocks[block].successors);
+        forest.loops.is_empty().then(|| Short {
+            sketch: sketch(self, graph, &forest),
+            digest: digest::of(graph.instructions.iter(), &function.ranges),
+            calls: calls(graph, 0..graph.blocks.len()).map(|call| Call::of(self, call)).collect(),
+        })
+    }
 }

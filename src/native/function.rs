@@ -4,11 +4,10 @@ use rayon::prelude::*;
 
 use super::analysis::{Analysis, distinct};
 use super::naming::{self, Votes};
-use super::reader::{DEEPEST_CALL, Found, Reader, Reading};
+use super::reader::{Found, Reader, Reading};
 use super::sites::Sites;
-use super::sketch::Sketch;
 use super::sources::Outlines;
-use super::{Choice, describe, digest, fallbacks, family, flattened, nests, trip};
+use super::{Choice, callees, describe, digest, fallbacks, family, flattened, nests, trip};
 use crate::binary::{DebugInfo, Frame, Function, Object, Producer};
 use crate::flow::{Evaluator, Forest, Graph, may_loop};
 use crate::isa::{Class, Flow};
@@ -120,7 +119,7 @@ impl<'a, 'o> Analysis<'a, 'o> {
             loops: (!loops.is_empty()).then(|| {
                 digest::combined(Vec::from_iter(loops.iter().map(|each| each.code().map(|code| code.hash))))
             }),
-            body: Sketch::of(reader, graph, forest).body(reader, DEEPEST_CALL),
+            body: callees::body(reader, graph, forest),
         }
     }
 

@@ -4,21 +4,17 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::callees::{self, Call};
-use super::sketch::Sketch;
+use super::Options;
+use super::sketch::{Call, Sketch};
 use super::sources::Texts;
-use super::{Options, digest};
 use crate::binary::{self, DebugInfo, Function, Object, Producer};
 use crate::cpu::Model;
-use crate::flow::{Forest, Graph, Image, sweep};
+use crate::flow::{Image, sweep};
 use crate::isa::{Architecture, Flow, Instruction, Isa, Mode};
 use crate::loops::{self, Digest, Flattened, Loop, Sources};
 
 /// A function of more instructions is not spelled out where it is called.
 const LONGEST_SPELLED: usize = 64;
-
-/// A function of more bytes is not priced where it is called.
-const LARGEST_PRICED: u64 = 4096;
 
 /// How many levels of calls are followed.
 pub const DEEPEST_CALL: usize = 3;
@@ -47,21 +43,21 @@ pub struct Callee {
     pub digest: Digest,
 }
 
-struct Called<'a> {
+pub struct Called<'a> {
     never_returns: bool,
     /// Its instructions, if they are few and run straight to a return.
     straight: OnceLock<Option<Box<[Instruction]>>>,
-    short: OnceLock<Option<Short<'a>>>,
+    pub short: OnceLock<Option<Short<'a>>>,
     /// By how many levels of its own calls are followed. Each level asks only for lower ones, so recursion ends.
-    priced: [OnceLock<Callee>; DEEPEST_CALL],
+    pub priced: [OnceLock<Callee>; DEEPEST_CALL],
 }
 
 /// A short function that has no loops.
-struct Short<'a> {
-    sketch: Sketch<'a>,
-    digest: Digest,
+pub struct Short<'a> {
+    pub sketch: Sketch<'a>,
+    pub digest: Digest,
     /// With those on the way to an abort.
-    calls: Vec<Call<'a>>,
+    pub calls: Vec<Call<'a>>,
 }
 
 /// What one object holds.
@@ -162,29 +158,6 @@ impl<'a> Reader<'a> {
         self.called(at).straight.get_or_init(|| self.straight_code(entry).map(Into::into)).as_deref()
     }
 
-    /// The function at this position, if it is short, with `depth` levels of its own calls.
-    pub fn short_callee(&self, at: usize, depth: usize) -> Option<&Callee> {
-        let called = self.called(at);
-        let short = called.short.get_or_init(|| self.short(&self.object.functions[at])).as_ref()?;
-        Some(called.priced[depth].get_or_init(|| {
-            let (cheapest, dearest) = short.sketch.cycles(self, depth);
-            let digest = digest::combined((short.digest, callees::digests(self, &short.calls, depth)));
-            Callee { cheapest, dearest, digest }
-        }))
-    }
-
-    /// `None` if it has loops, whose own rows speak for it.
-    fn short(&self, function: &Function) -> Option<Short<'a>> {
-        let bytes: u64 = function.ranges.iter().map(|range| range.end - range.start).sum();
-        let graph = &(bytes <= LARGEST_PRICED).then(|| Graph::build(self.isa, self, &function.ranges))??;
-        let forest = Forest::find(graph.blocks.len(), graph.entry, |block| &graph.blocks[block].successors);
-        forest.loops.is_empty().then(|| Short {
-            sketch: Sketch::of(self, graph, &forest),
-            digest: digest::of(graph.instructions.iter(), &function.ranges),
-            calls: callees::calls(graph, 0..graph.blocks.len()).map(|call| Call::of(self, call)).collect(),
-        })
-    }
-
     /// The position of the function that `call` reaches in this object.
     pub fn local_callee(&self, call: &Instruction) -> Option<usize> {
         let (mut target, functions) = (call_address(call)?, &self.object.functions);
@@ -203,7 +176,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn called(&self, at: usize) -> &Called<'a> {
+    pub fn called(&self, at: usize) -> &Called<'a> {
         let function = &self.object.functions[at];
         self.callees[at].get_or_init(|| {
             let never_returns = binary::never_returns(&function.name) || self.has_no_way_out(function);

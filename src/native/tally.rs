@@ -1,8 +1,9 @@
 //! Counts what a loop is made of.
 
 use super::analysis::Analysis;
-use super::callees::{self, Call};
+use super::callees;
 use super::reader::DEEPEST_CALL;
+use super::sketch::{self, Call};
 use super::trip::{Costed, Costs};
 use crate::isa::{Class, FloatOperation, Flow, Instruction};
 use crate::loops::{Contents, Mix, Work};
@@ -86,7 +87,7 @@ pub fn contents(analysis: &Analysis, index: usize) -> Contents {
     let calls: Vec<Call> =
         callees::calls(&analysis.graph, blocks()).map(|call| Call::of(analysis.reader, call)).collect();
     Contents {
-        callees: callees::names(&calls),
+        callees: sketch::names(&calls),
         callee_digests: callees::digests(analysis.reader, &calls, DEEPEST_CALL),
         prefetches: count(Instruction::is_prefetch),
         streaming_stores: count(Instruction::is_streaming_store),

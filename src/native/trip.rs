@@ -8,10 +8,11 @@ use std::cmp::Reverse;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::Analysis;
-use super::callees::{self, Call};
+use super::callees;
 use super::memory::{self, Traffic};
 use super::reader::DEEPEST_CALL;
 use super::sites::SiteId;
+use super::sketch::Call;
 use crate::cpu::{self, Cost, Model};
 use crate::flow::{Evaluator, Motion, Paths, Piece, Step};
 use crate::isa::{Flow, Instruction, Target};
