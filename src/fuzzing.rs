@@ -40,7 +40,7 @@ pub fn counts(bytes: &[u8]) -> Result<()> {
         ZlibEncoder::new(format!("cyclediff counts {version}\n").into_bytes(), Compression::none());
     stream.write_all(body)?;
     let run = Run::read(saved(&stream.finish()?)?.path(), None)?;
-    let summary = Summary::of(&run, &MODEL, None);
+    let summary = Summary::of(&run, &MODEL, None, None);
     render(&report::stats::summary(&summary, Extent::All), Medium::Text, false);
     report::stats::callgrind(&summary);
     Ok(())
