@@ -121,9 +121,10 @@ def speed(folder: Path) -> None:
 
 
 def jit(folder: Path) -> None:
+    (folder / "work.js").write_text(JAVASCRIPT)
     (folder / "Work.java").write_text(JAVA)
     run("javac", folder / "Work.java")
-    compare(folder, {"node": ["node", "-e", JAVASCRIPT], "Java": ["java", "-cp", folder, "Work"]})
+    compare(folder, {"node": ["node", folder / "work.js"], "Java": ["java", "-cp", folder, "Work"]})
 
 
 def callgrind(folder: Path) -> None:
