@@ -1,5 +1,6 @@
 //! The `loops` command.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -60,7 +61,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Format::Html => output.write(&output.document(Medium::Html, true, document)?),
         Format::Csv => output.write(&report::loops::csv(&build)?),
         Format::Baseline => output.write(&inputs::baseline_text(build)?),
-        Format::Json => output.write_json::<BuildRecord>(&build.convert()),
+        // A large build takes long to free.
+        Format::Json => output.write_json::<BuildRecord>(&ManuallyDrop::new(build.convert())),
     }?;
     Ok(ExitCode::SUCCESS)
 }
