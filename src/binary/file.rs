@@ -83,7 +83,6 @@ impl File {
 
     /// Leaves the names of functions as their symbols. Demangling is most of the cost of reading a large
     /// C++ library.
-    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     pub fn without_demangling(self) -> File {
         File { naming: str::to_owned, ..self }
     }
