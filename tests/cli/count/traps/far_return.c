@@ -1,6 +1,6 @@
 // An instruction that cannot be translated is named.
 // build: gcc-12 -O2 $SOURCE
-// refused: retf
+// refused: lretq
 
 #include "check.h"
 

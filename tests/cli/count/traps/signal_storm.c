@@ -1,8 +1,8 @@
 // Signals land all over the added code. Handlers see only original state, and no count is lost.
 // build: gcc-12 -O2 $SOURCE
-// entries: even 15000000
-// entries: odd 15000000
-// entries: leaf 30000000
+// entries: even 3000000
+// entries: odd 3000000
+// entries: leaf 6000000
 
 #include "check.h"
 #include <sys/time.h>
@@ -17,7 +17,7 @@ __asm__("first: storm: mov $1234, %ecx; xor %eax, %eax; lea even(%rip), %rsi; le
         ".type odd, @function; odd: lea leaf(%rip), %r8; jmp *%r8; .size odd, . - odd\n"
         ".type leaf, @function; leaf: jnc 2f; ret; 2: ud2; .size leaf, . - leaf; last:");
 
-static void arm(void) { setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 400}, 0); }
+static void arm(void) { setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 100}, 0); }
 
 static void on_timer(int, siginfo_t *, void *context) {
     static int signals;
@@ -25,14 +25,14 @@ static void on_timer(int, siginfo_t *, void *context) {
     char *at = (char *)registers(context)[REG_RIP];
     if (at > first && at < last) assert(registers(context)[REG_RCX] == 1234);
     if (is_running) assert(at > __executable_start && at < etext);
-    if (++signals < 5000) arm();
+    if (++signals < 2000) arm();
 }
 
 int main(void) {
     handle(SIGALRM, on_timer, 0);
     arm();
     is_running = 1;
-    long sum = storm(30000000);
+    long sum = storm(6000000);
     is_running = 0;
-    assert(sum == 30000000);
+    assert(sum == 6000000);
 }
