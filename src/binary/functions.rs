@@ -22,6 +22,13 @@ pub struct Function {
     pub named: bool,
 }
 
+impl Function {
+    /// Of all its parts together.
+    pub fn bytes(&self) -> u64 {
+        self.ranges.iter().map(|range| range.end - range.start).sum()
+    }
+}
+
 /// Makes a name of a symbol.
 pub type Naming = fn(&str) -> String;
 

@@ -4,6 +4,8 @@
 //! reaches first, and its inner loops are the components left when the header is taken out. Unlike
 //! dominators and back edges, this also finds the loops that have more than one way in.
 
+use super::Graph;
+
 /// Taking its header out of an irreducible loop often leaves another, once for each state of a lexer.
 /// Past this depth those are not told apart, though the plain loops inside them are still found.
 const DEEPEST_TANGLE: usize = 4;
@@ -34,6 +36,10 @@ pub struct Node {
 }
 
 impl Forest {
+    pub fn of(graph: &Graph) -> Forest {
+        Forest::find(graph.blocks.len(), graph.entry, |block| &graph.blocks[block].successors)
+    }
+
     /// Blocks are the numbers below `count`.
     pub fn find<'a>(count: usize, entry: usize, successors: impl Fn(usize) -> &'a [usize]) -> Forest {
         let order = reverse_postorder(count, entry, &successors);

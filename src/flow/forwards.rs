@@ -21,7 +21,7 @@ pub fn forwards(code: &[&Instruction], seen: &[Vec<Observed>], strides: &[Option
     let last = seen.len() - 1;
     let mut stores: Vec<Stored> = Vec::new();
     let storing: Vec<usize> =
-        (0..code.len()).rev().filter(|&at| code[at].memory.is_some_and(|m| m.stores)).collect();
+        (0..code.len()).filter(|&at| code[at].memory.is_some_and(|m| m.stores)).collect();
     for back in 0..=FARTHEST_FORWARD {
         for &at in &storing {
             let address = match (last.checked_sub(back as usize), strides[at]) {
@@ -50,7 +50,8 @@ pub fn forwards(code: &[&Instruction], seen: &[Vec<Observed>], strides: &[Option
             bound.constant = bound.constant.saturating_add(offset);
             stores.partition_point(|each| each.address < bound)
         };
-        let mut near = &stores[from(1 - widest)..from(width.into()).max(from(1 - widest))];
+        let start = from(1 - widest);
+        let mut near = &stores[start..from(width.into()).max(start)];
         let latest_at_each_address = std::iter::from_fn(|| {
             let first = near.first()?.address;
             let alike = near.split_off(..near.partition_point(|each| each.address == first))?;

@@ -138,9 +138,9 @@ impl<'a> Reader<'a> {
 
     /// `None` if it has loops, whose own rows speak for it.
     fn short(&self, function: &Function) -> Option<Short<'a>> {
-        let bytes: u64 = function.ranges.iter().map(|range| range.end - range.start).sum();
-        let graph = &(bytes <= LARGEST_PRICED).then(|| Graph::build(self.isa, self, &function.ranges))??;
-        let forest = Forest::find(graph.blocks.len(), graph.entry, |block| &graph.blocks[block].successors);
+        let graph = &(function.bytes() <= LARGEST_PRICED)
+            .then(|| Graph::build(self.isa, self, &function.ranges))??;
+        let forest = Forest::of(graph);
         forest.loops.is_empty().then(|| Short {
             sketch: sketch(self, graph, &forest),
             digest: digest::of(graph.instructions.iter(), &function.ranges),

@@ -32,7 +32,7 @@ impl Reader<'_> {
 
 /// `None` if the function has nothing to report.
 fn read(reader: &Reader, function: &Function) -> Option<Found> {
-    let bytes = function.ranges.iter().map(|range| range.end - range.start).sum();
+    let bytes = function.bytes();
     let found = Found { symbol: function.symbol.clone(), bytes, ..Found::default() };
     if bytes > LARGEST_FUNCTION {
         let (object, name, limit) = (&reader.object.name, &function.name, LARGEST_FUNCTION >> 20);
@@ -89,7 +89,7 @@ impl<'a, 'o> Analysis<'a, 'o> {
         stacks: &[Vec<Frame>],
         outlines: &'a Outlines,
     ) -> Self {
-        let forest = Forest::find(graph.blocks.len(), graph.entry, |block| &graph.blocks[block].successors);
+        let forest = Forest::of(&graph);
         let mut sites = Sites::new(outlines);
         let site_of = stacks.iter().map(|stack| sites.add(stack)).collect();
         let (names, entries, digest) = Default::default();
