@@ -3,6 +3,7 @@
 //! Every compiler's sequence comes down to `origin + factor * table[index]`, so the jump's operand
 //! is traced back through its definitions until it has that shape. No sequence is matched by name.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::graph::{Dispatches, Graph, Image};
@@ -37,7 +38,7 @@ pub struct Tables(BTreeMap<usize, Table>);
 impl Tables {
     /// Traces the jumps that `graph` now lets it, and reads each table once, however many jumps use it.
     pub fn read(&mut self, graph: &Graph, image: &dyn Image, address_mask: u64) -> Dispatches {
-        let tracer = Tracer { graph, image, address_mask };
+        let tracer = Tracer { graph, image, address_mask, reached: OnceCell::new() };
         for jump in (0..graph.blocks.len()).map(|block| graph.last(block)) {
             if graph.instructions[jump].flow == Flow::IndirectJump && !self.0.contains_key(&jump) {
                 self.0.extend(tracer.table(jump).map(|table| (jump, table)));
@@ -83,6 +84,8 @@ struct Tracer<'a> {
     graph: &'a Graph,
     image: &'a dyn Image,
     address_mask: u64,
+    /// Whether each block can be reached through the tables that have been read so far.
+    reached: OnceCell<Vec<bool>>,
 }
 
 impl Tracer<'_> {
@@ -204,14 +207,22 @@ impl Tracer<'_> {
         let first = self.graph.block_of(at);
         let mut queue = VecDeque::from([(first, at)]);
         let mut seen = BTreeSet::new();
+        // The cases of a table that is still unread lead back to it, but nothing is known of their registers.
+        let is_known = |block: usize| {
+            let reached = self.reached.get_or_init(|| self.graph.reached());
+            reached[block] || !reached[first]
+        };
         while let Some((block, end)) = queue.pop_front().filter(|_| seen.len() < WIDEST_SEARCH) {
             let block = &self.graph.blocks[block];
             let writes = |&at: &usize| self.graph.instructions[at].writes.contains(register);
             if let Some(found) = (block.span.start..end).rfind(writes) {
                 return Some(found);
             }
-            let earlier =
-                block.predecessors.iter().take(WIDEST_SEARCH).filter(|&&earlier| seen.insert(earlier));
+            let earlier = block
+                .predecessors
+                .iter()
+                .take(WIDEST_SEARCH)
+                .filter(|&&earlier| is_known(earlier) && seen.insert(earlier));
             queue.extend(earlier.map(|&earlier| (earlier, self.graph.blocks[earlier].span.end)));
         }
         None
