@@ -25,7 +25,8 @@ impl Filter {
             let paths = patterns.iter().map(|pattern| source::normalize(pattern));
             any_of(paths.map(|path| path.trim_start_matches("../").to_string()), "(^|/)", "($|/)")
         };
-        let as_name = |patterns: &[String]| any_of(patterns.iter().cloned(), "(^|::)", r"($|\(|<)");
+        let as_name =
+            |patterns: &[String]| any_of(patterns.iter().cloned(), r"(^|::|^__\w+_MOD_)", r"($|\(|<)");
         Ok(Filter {
             files: in_path(files[0])?,
             excluded_files: in_path(files[1])?,

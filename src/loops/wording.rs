@@ -48,7 +48,9 @@ pub fn short_name(name: &str, most: usize) -> String {
     // In Rust, `::<` opens the arguments.
     let scopes =
         plain.match_indices("::").map(|(at, _)| &plain[at + 2..]).filter(|rest| !rest.starts_with('<'));
-    let forms: Vec<&str> = [&*plain].into_iter().chain(scopes).collect();
+    // gfortran writes `__module_MOD_procedure`.
+    let procedure = plain.split_once("_MOD_").filter(|_| plain.starts_with("__")).map(|(_, rest)| rest);
+    let forms: Vec<&str> = [&*plain].into_iter().chain(scopes).chain(procedure).collect();
     match forms.iter().find(|form| fits(form)) {
         Some(form) => form.to_string(),
         None => forms[forms.len() - 1].chars().take(most.saturating_sub(1)).chain(['…']).collect(),
@@ -97,5 +99,6 @@ mod tests {
         );
         assert_eq!(short_name("miniz::deflate::core::compress_inner", 30), "deflate::core::compress_inner");
         assert_eq!(short_name("ns::Box<std::pair<int, int> >::fill(int) const", 20), "ns::Box<int>::fill");
+        assert_eq!(short_name("__least_squares_MOD_solve", 20), "solve");
     }
 }
