@@ -32,6 +32,7 @@ pub use in_order::IN_ORDER_BOUND;
 pub use model::Model;
 pub use price::access_form;
 pub use routines::{Routine, routine};
+pub use stores::FAILED_FORWARDS_BOUND;
 
 pub use crate::isa::Forward;
 use crate::isa::{Abi, Instruction, Reg};

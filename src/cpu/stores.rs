@@ -3,8 +3,10 @@
 use super::file::Parameter;
 use super::price::Priced;
 use super::{Forward, Limit, Model, positions};
-use crate::isa::Access;
+use crate::isa::{Access, RegSet};
 use crate::loops::BoundKind;
+
+pub const FAILED_FORWARDS_BOUND: &str = "failed store forwarding";
 
 /// A load that straddles a store waits until that reaches the cache, and holds up the stores after it.
 pub fn failed_forwards(model: &Model, forwards: &[Forward]) -> Limit {
@@ -21,17 +23,24 @@ pub fn failed_forwards(model: &Model, forwards: &[Forward]) -> Limit {
     }
     let instructions = failed.iter().flat_map(|forward| [forward.store, forward.load]).collect();
     let cycles = count * model.core(Parameter::FailedForwardCycles);
-    Limit::new(BoundKind::Resource, "failed store forwarding", cycles, instructions)
+    Limit::new(BoundKind::Resource, FAILED_FORWARDS_BOUND, cycles, instructions)
 }
 
 /// The cache takes two stores at once only if they follow each other and lie close together.
 pub fn commits(model: &Model, code: &[Priced]) -> Limit {
     let store = |each: &Priced| each.instruction.memory.filter(|access| access.stores);
     let reach = model.core(Parameter::StorePairBytes) as u64;
-    let close = |a: &Access, b: &Access| {
-        (a.base, a.index) == (b.base, b.index) && a.displacement.abs_diff(b.displacement) < reach
+    let close = |&(from, a): &(usize, Access), &(to, b): &(usize, Access)| {
+        // A register that is given another address says nothing of the last one.
+        let moves_it = |each: &Priced| {
+            let stepped = RegSet::from_iter(each.instruction.stepped_register());
+            !((each.instruction.writes - stepped) & b.registers()).is_empty()
+        };
+        (a.base, a.index) == (b.base, b.index)
+            && a.displacement.abs_diff(b.displacement) < reach
+            && !code[from + 1..to].iter().any(moves_it)
     };
-    let mut stores = code.iter().filter_map(store).peekable();
+    let mut stores = code.iter().enumerate().filter_map(|(at, each)| Some((at, store(each)?))).peekable();
     let mut commits = 0.0;
     while let Some(first) = stores.next() {
         stores.next_if(|second| close(&first, second));

@@ -60,6 +60,8 @@ pub struct Motion {
     pub moving_accesses: Vec<usize>,
     /// How many scalar ones move by a step that is fixed but not known, as down a column of run-time width.
     pub steady_irregular: u32,
+    /// How many move in a way that could not be followed.
+    pub unsteady: u32,
     /// The constant arguments of each call and repeated instruction.
     pub arguments: FxHashMap<usize, [Option<i64>; ARGUMENTS]>,
 }
@@ -163,6 +165,7 @@ impl Motion {
                 Some(0) if on_stack => motion.stack_accesses.push(at),
                 Some(0) => {}
                 None => {
+                    motion.unsteady += u32::from(code[at].accesses() > 0 && !is_steady(addresses));
                     steady_irregular.extend(
                         addresses[0]
                             .filter(|_| is_steady(addresses) && code[at].vector.is_none())

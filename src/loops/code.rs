@@ -62,6 +62,9 @@ pub struct Code {
     pub inner_unroll: u32,
     /// The cache lines that a trip fetches for one element each, as in a walk down a column.
     pub far_lines: u32,
+    /// The accesses that may do so too. Their steps are not known, or the loop is a version for a step of one,
+    /// and another version takes any.
+    pub maybe_far_lines: u32,
     /// Its trips are constant, and all that they touch fits the first cache.
     pub fits_cache: bool,
 }

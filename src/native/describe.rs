@@ -303,6 +303,7 @@ impl Describer<'_, '_> {
                 .max()
                 .unwrap_or(0),
             far_lines: trip.traffic.far_lines,
+            maybe_far_lines: trip.motion.unsteady + self.places[self.index].assumed_steps,
             fits_cache: trip.traffic.fits_cache,
             ..self.identity()
         }

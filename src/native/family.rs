@@ -32,6 +32,8 @@ pub struct Place {
     pub vector_bytes: u16,
     /// It is one of several versions, each for one outcome of a test that does not change in the loop.
     pub is_unswitched: bool,
+    /// How many accesses of a trip it takes to step by one, where another version has a run-time step.
+    pub assumed_steps: u32,
 }
 
 /// For each loop of the forest.
@@ -45,7 +47,15 @@ pub fn places(analysis: &Analysis, costs: &Costs) -> Vec<Place> {
     let mut places: Vec<Place> = (analysis.names.iter().zip(&clues))
         .map(|(&name, clues)| {
             let vector_bytes = clues.as_ref().map_or(0, |clues| clues.vector_bytes);
-            Place { name, unroll: Unroll::Unknown, role: Role::Main, vector_bytes, is_unswitched: false }
+            let (is_unswitched, assumed_steps) = Default::default();
+            Place {
+                name,
+                unroll: Unroll::Unknown,
+                role: Role::Main,
+                vector_bytes,
+                is_unswitched,
+                assumed_steps,
+            }
         })
         .collect();
     let families = families(analysis, &clues);
@@ -72,6 +82,7 @@ pub fn places(analysis: &Analysis, costs: &Costs) -> Vec<Place> {
         }
     }
     settle_copies(analysis, &mut places);
+    count_assumed_steps(costs, &mut places);
     places
 }
 
@@ -303,5 +314,22 @@ fn settle_copies(analysis: &Analysis, places: &mut [Place]) {
             places[index].role =
                 outer_role(index).unwrap_or_else(|| if comes_first() { Role::Peel } else { Role::Remainder });
         }
+    }
+}
+
+/// The check for a step of one may lie outside the whole nest, so the versions need not share a parent.
+fn count_assumed_steps(costs: &Costs, places: &mut [Place]) {
+    let steps = |index: usize| costs[index].as_ref().map_or(0, |costed| costed.trip.motion.steady_irregular);
+    let mut most: FxHashMap<SiteId, u32> = FxHashMap::default();
+    for (index, place) in places.iter().enumerate() {
+        if let Some(name) = place.name {
+            let most = most.entry(name.site).or_default();
+            *most = steps(index).div_ceil(place.unroll.factor().unwrap_or(1)).max(*most);
+        }
+    }
+    for (index, place) in places.iter_mut().enumerate() {
+        let general = place.name.map_or(0, |name| most[&name.site]);
+        place.assumed_steps =
+            general.saturating_mul(place.unroll.factor().unwrap_or(1)).saturating_sub(steps(index));
     }
 }

@@ -49,15 +49,17 @@ impl Walk<'_> {
             .map(move |stream| stream.start.1.wrapping_add(moved).div_euclid(LINE_BYTES as i64))
     }
 
-    /// Whether it leaves most of each line unused.
+    /// Whether it skips lines, and leaves most of the others unused.
     fn is_far(&self) -> bool {
+        let lines_passed = (self.stride / LINE_BYTES) as f64;
+        if lines_passed < 2.0 || lines_passed < 2.0 * self.new_lines_a_trip() {
+            return false;
+        }
         let starts: FxHashMap<i64, u16> =
             self.streams.iter().map(|stream| (stream.start.1, stream.bytes)).collect();
         let lines: FxHashSet<i64> = self.lines_of(0).collect();
         let used: u64 = starts.values().map(|&bytes| u64::from(bytes)).sum();
-        self.stride >= 2 * LINE_BYTES
-            && 2 * used <= lines.len() as u64 * LINE_BYTES
-            && 4 * used <= self.stride
+        2 * used <= lines.len() as u64 * LINE_BYTES && 4 * used <= self.stride
     }
 
     fn new_lines_a_trip(&self) -> f64 {

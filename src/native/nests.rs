@@ -116,7 +116,8 @@ pub fn tell_apart(analysis: &mut Analysis, index: usize) {
     };
     let inner = nested.first().map(|&keyword| (index, keyword));
     let outer = sites[name.site].source_loop.filter(is_free).map(|keyword| (parent, keyword));
-    let renamed = if 2 * nested.len() >= all { inner.or(outer) } else { outer.or(inner) };
+    // A little of an inner source loop is only the way into it.
+    let renamed = inner.filter(|_| 2 * nested.len() >= all).or(outer);
     renamed.into_iter().for_each(|(at, site)| analysis.names[at] = Some(Name { site, is_guess: false }));
 }
 

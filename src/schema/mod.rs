@@ -208,6 +208,7 @@ records! {
         inner_loops: u32,
         inner_unroll: u32,
         far_lines: u32,
+        maybe_far_lines: u32,
         fits_cache: bool,
     }
 

@@ -8,6 +8,7 @@ use super::per_iteration::PerIteration;
 use crate::cause::{Cause, ChainSource, CodeChange, Counted, Shift};
 use crate::compare::Verdict;
 use crate::compare::verdict::by_cycles;
+use crate::cpu::FAILED_FORWARDS_BOUND;
 use crate::loops::{BoundKind, LeewayKind, Mix};
 
 /// Counting, testing and branching: what unrolling saves for each iteration.
@@ -160,8 +161,9 @@ fn placement(change: &Slowdown) -> Clue {
 
 fn stride(change: &Slowdown) -> Clue {
     let is_known = change.slow.has_contents() && change.fast.has_contents();
-    let is_further =
-        change.slow.code.far_lines > 0 && change.fast.code.far_lines == 0 && !change.slow.code.fits_cache;
+    let is_further = change.slow.far_lines_beyond(change.fast) > 0.0
+        && change.fast.code.far_lines == 0
+        && !change.slow.code.fits_cache;
     let misses = change.slow.found.bounds.first().is_some_and(|bound| bound.kind == BoundKind::Memory);
     let steps = data::stride(change.old_and_new(), usize::from(change.is_worse));
     let strength = if misses { Strength::Decisive } else { Strength::Major };
@@ -188,7 +190,13 @@ fn repeated(change: &Slowdown) -> Clue {
 }
 
 fn store_forwarding(change: &Slowdown) -> Clue {
-    let (store, load) = change.slow.code.straddle.clone().filter(|_| change.fast.code.straddle.is_none())?;
+    let waits = |side: PerIteration| {
+        let bound = side.found.bounds.iter().find(|bound| bound.name == FAILED_FORWARDS_BOUND);
+        bound.map_or(0.0, |bound| bound.cycles / side.unroll)
+    };
+    let waits_longer = change.exceeds(waits(change.slow), change.fast.eii);
+    let (store, load) =
+        change.slow.code.straddle.clone().filter(|_| change.fast.code.straddle.is_none() || waits_longer)?;
     decisive(CodeChange::Straddle {
         is_worse: change.is_worse,
         load,
@@ -327,7 +335,10 @@ fn unrolling(change: &Slowdown) -> Clue {
             slow.bound(BoundKind::Dependency) * slow.unroll
                 <= 1.05 * fast.bound(BoundKind::Dependency) * fast.unroll
         }
-        false => slow.instructions() - fast.instructions() <= 1.5 * overhead,
+        false => {
+            let accesses = |side: PerIteration| side.each(|mix| mix.loads.saturating_add(mix.stores));
+            (slow.instructions() - fast.instructions()).max(accesses(slow) - accesses(fast)) <= 1.5 * overhead
+        }
     };
     Some((
         major_if(slow.unroll < fast.unroll && explains),

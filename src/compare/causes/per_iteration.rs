@@ -81,8 +81,13 @@ impl<'a> PerIteration<'a> {
         own > 0 && (theirs == 0 || theirs >= 4 * own && other.unroll == self.unroll)
     }
 
-    pub fn far_lines(self) -> f64 {
-        f64::from(self.code.far_lines) / self.unroll
+    /// How many more lines it surely fetches for one element each than `other` does.
+    pub fn far_lines_beyond(self, other: PerIteration) -> f64 {
+        let [far, maybe] = [|code: &Code| code.far_lines, |code: &Code| code.maybe_far_lines].map(|count| {
+            f64::from(count(self.code)) / self.unroll - f64::from(count(other.code)) / other.unroll
+        });
+        // Accesses that neither side can follow are the same ones.
+        (far + maybe.min(0.0)).max(0.0)
     }
 
     /// False for a loop from a baseline of the first release.

@@ -51,7 +51,8 @@ pub fn reshape<'a>(rows: &mut [Row<'a>], is_open: &[bool], builds: [&'a Build; 2
         }
         let lead = match totals {
             [Some(old), Some(new)] => {
-                scale(&old, &new).map(|scale| lead(rows, &region, &nestings, [old, new], scale))
+                let scale = scale(&old, &new, keeps_innermost_loop(&region, &nestings));
+                scale.map(|scale| lead(rows, &region, &nestings, [old, new], scale))
             }
             _ => None,
         };
@@ -87,9 +88,25 @@ fn lone_or_unknown(row: &Row) -> Verdict {
     }
 }
 
+/// Whether each side has one innermost loop, from the same line, that surely does one iteration a trip.
+fn keeps_innermost_loop(region: &Region, nestings: &[Nesting; 2]) -> bool {
+    let line = |side: usize| {
+        let [only] = leaves(region, nestings, side)[..] else { return None };
+        let found = &nestings[side].build.loops[only];
+        found.line.filter(|_| found.unroll == Some(1) && !found.unroll_is_guess && !found.line_is_guess)
+    };
+    line(0).is_some() && line(0) == line(1)
+}
+
+fn leaves(region: &Region, nestings: &[Nesting; 2], side: usize) -> Vec<usize> {
+    region.loops[side].iter().copied().filter(|&at| nestings[side].children[at].is_empty()).collect()
+}
+
 /// How many times the old total's iterations the new total has.
-fn scale(old: &Total, new: &Total) -> Option<f64> {
-    let mut witnesses = Vec::from_iter(same_work::by_work(old.work, new.work));
+fn scale(old: &Total, new: &Total, counts_alike: bool) -> Option<f64> {
+    let mut witnesses =
+        Vec::from_iter(counts_alike.then(|| (new.iterations / old.iterations, LEAST_SUPPORT)));
+    witnesses.extend(same_work::by_work(old.work, new.work));
     witnesses.push((1.0, if old.is_counted && new.is_counted { LEAST_SUPPORT } else { 1 }));
     same_work::elect(&witnesses).filter(|&(_, support)| support >= LEAST_SUPPORT).map(|(scale, _)| scale)
 }
@@ -147,8 +164,7 @@ fn take_figures(found: &mut LoopRef, busiest: &Loop, total: &Total, iterations: 
 
 fn transformation(region: &Region, nestings: &[Nesting; 2]) -> Option<Cause> {
     let members = |side: usize| region.loops[side].iter().copied();
-    let leaves = [0, 1]
-        .map(|side| members(side).filter(|&at| nestings[side].children[at].is_empty()).collect::<Vec<_>>());
+    let leaves = [0, 1].map(|side| leaves(region, nestings, side));
     let depth = |side: usize, at: usize| {
         nestings[side].build.outwards(at).filter(|at| region.loops[side].contains(at)).count()
     };

@@ -25,7 +25,7 @@ pub fn of(side: PerIteration, other: PerIteration) -> Vec<Leeway> {
         let (own, theirs) = (&side.code.contents, &other.code.contents);
         // The loop around another touches a row at a time, whatever the order of the two.
         let is_exposed = !side.code.fits_cache && side.code.inner_loops == 0;
-        let far_lines = if is_exposed { side.far_lines() - other.far_lines() } else { 0.0 };
+        let far_lines = if is_exposed { side.far_lines_beyond(other) } else { 0.0 };
         let lacks = |own: u32, theirs: u32| f64::from(own == 0 && theirs > 0);
         // Stores that go round the caches pay only for data that would not have stayed there.
         let streams = lacks(own.streaming_stores, theirs.streaming_stores)

@@ -106,6 +106,13 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
     } else {
         (low, high)
     };
+    // Where only some ways were priced, those of the two sides may all be mismatched.
+    let is_sampled = [a, b].iter().any(|side| side.code.paths as usize > side.code.ways.len());
+    let (low, high) = match (of(low), of(b.eii / a.eii), of(high)) {
+        (Verdict::Degraded, Verdict::Improved, _) if is_sampled => (b.eii / a.eii, high),
+        (_, Verdict::Degraded, Verdict::Improved) if is_sampled => (low, b.eii / a.eii),
+        _ => (low, high),
+    };
     let verdict = if of(low) == of(high) { of(low) } else { Verdict::Unknown };
     let is_wide = verdict == Verdict::Unknown || verdict != Verdict::Same && exceeds(high, low, threshold);
     let reason = is_wide.then(|| decider([a, b], &cases, of)).flatten();
@@ -123,7 +130,8 @@ pub fn judge(row: &mut Row, outside: [Option<Leeway>; 2], threshold: f64) -> Opt
 fn other_source(old: PerIteration, new: PerIteration) -> Option<Cause> {
     let [old_lines, new_lines] = [old, new].map(|side| side.found.lines().count());
     let (fewer, more) = (old_lines.min(new_lines), old_lines.max(new_lines));
-    let is_scalar = old.code.vector_bytes == 0 && new.code.vector_bytes == 0;
+    // Vector code often lacks lines.
+    let is_scalar = if old_lines < new_lines { old } else { new }.code.vector_bytes == 0;
     let lines = Shift::of(old_lines as f64, new_lines as f64)?;
     (is_scalar && fewer > 0 && more >= 2 * fewer + 3).then(|| ShapeChange::OtherLines(lines).into())
 }

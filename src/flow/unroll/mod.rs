@@ -150,7 +150,7 @@ impl Clues<'_> {
     }
 
     /// Each iteration needs a lane of its own for the source's multiplications or, failing those, its additions,
-    /// and else for some instruction.
+    /// and else for some instruction that loads or changes a value.
     pub fn most_iterations(&self) -> u32 {
         let code = || self.body.iter().map(|(each, _)| each);
         let lanes = |operation| {
@@ -161,6 +161,11 @@ impl Clues<'_> {
         };
         let any = || {
             code()
+                .filter(|each| {
+                    each.memory.is_some()
+                        || each.is_call()
+                        || !matches!(each.class, Class::Compare | Class::Control | Class::Nop)
+                })
                 .map(|each| each.lanes().max(each.memory.map_or(1, |access| access.bytes.into())))
                 .sum::<u32>()
         };

@@ -107,3 +107,33 @@ fn every_state_of_a_long_lexer_has_its_loop() {
     };
     assert!(report["summary"]["degraded"].as_u64() >= Some(90), "{}", report["summary"]);
 }
+
+#[test]
+fn a_version_for_a_step_of_one_is_no_shorter_stride() {
+    let text = "subroutine f(a, b)
+          real(8) :: a(:, :), b(:)
+          do j = 1, size(a, 2)
+            do i = 1, size(b)
+              a(i, j) = a(i, j) + b(i)
+            end do
+          end do
+        end";
+    let Some(report) = compared("x.f90", text, ["gfortran-12 -O3", "gfortran-12 -O2"]) else { return };
+    assert_eq!(first_row(&report).0, "4 degraded vectorization");
+    assert!(!report["loops"][0]["causes"].to_string().contains("stride"), "{report:#}");
+}
+
+#[test]
+fn more_unrolling_over_an_array_of_structures_is_no_longer_stride() {
+    let text = "struct node { long key, left; int used; };
+        void f(struct node *nodes, long n) {
+        #ifndef PLAIN
+        #pragma GCC unroll 8
+        #endif
+          for (long i = 0; i < n; i++) nodes[i].used = 0;
+        }";
+    let lines = ["gcc-12 -O2 -DPLAIN", "gcc-12 -O2"];
+    let Some(report) = compared("x.c", text, lines) else { return };
+    assert_eq!(report["loops"][0]["new"]["unroll"], 8, "{report:#}");
+    assert_eq!(report["loops"][0]["new"]["traits"]["code"]["far_lines"], 0, "{report:#}");
+}

@@ -154,3 +154,21 @@ fn a_loop_is_not_named_after_one_that_was_unrolled_beside_its_inner_loop() {
     let lines: Vec<_> = list(&report).iter().map(|row| row["old"]["line"].as_u64()).collect();
     assert!(lines.contains(&Some(2)) && !lines.contains(&Some(6)), "{lines:?}");
 }
+
+#[test]
+fn a_nest_that_one_build_runs_as_one_loop_keeps_its_iterations() {
+    let text = "void g(unsigned *);
+        void f(void) {
+          unsigned h[4];
+          g(h);
+          for (unsigned long i = 0; i < 4; ++i)
+            for (unsigned long j = i + 1; j < 4; ++j)
+              if (h[j] > h[i]) {
+                unsigned t = h[j]; h[j] = h[i]; h[i] = t;
+              }
+          g(h);
+        }";
+    let Some(report) = compared("x.c", text, ["gcc-11 -O2", "gcc-12 -O2"]) else { return };
+    let row = &report["loops"][0];
+    assert_eq!(["old", "new"].map(|side| &row[side]["unroll"]), [1, 1], "{report:#}");
+}

@@ -80,3 +80,32 @@ fn a_body_with_countless_paths_is_priced_at_its_extremes() {
     let Some(loops) = loops(&format!("1: {diamonds} dec %edi; jne 1b; ret")) else { return };
     assert_eq!(loops[0]["ii_range"][1], 600.0);
 }
+
+#[test]
+fn a_table_is_read_though_its_cases_save_and_restore_its_address() {
+    let code =
+        "lea 8f(%rip),%rbx; test %edx,%edx; je 5f; nop; 5: test %ecx,%ecx; je 6f; nop; 6: test %eax,%eax
+        je 1f; nop
+        1: mov %edi,%eax; and $1,%eax; movslq (%rbx,%rax,4),%rax; add %rbx,%rax; jmp *%rax
+        2: mov %rbx,8(%rsp); mov $7,%ebx; imul %ebx,%esi; mov 8(%rsp),%rbx
+        3: dec %edi; jne 1b; ret
+        .section .rodata; 8: .long 2b-8b, 3b-8b; .text";
+    let Some(loops) = loops(code) else { return };
+    assert_eq!((&loops[0]["status"], &loops[0]["traits"]["code"]["paths"]), (&json!("ok"), &json!(2)));
+}
+
+#[test]
+fn stores_through_a_register_that_is_loaded_anew_are_not_neighbours() {
+    let cycles = |[a, b]: [&str; 2]| {
+        let store = |at: usize, index: &str| format!("mov {at}(%rsi),%{index}; movl $0,(%rdx,%{index},4)");
+        let stores = [store(0, a), store(8, b), store(16, a), store(24, b)].join("; ");
+        let folder = TempDir::new().unwrap();
+        let path = assembly(&folder, "f.s", &format!("1: {stores}; add $32,%rsi; dec %edi; jne 1b; ret"));
+        json(cyclediff().arg("loops").arg(path).args(["--cpu", "znver3", "--format", "json"]))["loops"][0]["ii"]
+            .as_f64()
+    };
+    if can_build(&["cc"]) {
+        assert_eq!(cycles(["rax", "rax"]), cycles(["rax", "rcx"]));
+        assert!(cycles(["rax", "rax"]) >= Some(4.0));
+    }
+}

@@ -90,3 +90,27 @@ fn two_tests_in_one_condition_are_not_two_iterations() {
     let Some(report) = super::compared("x.c", text, ["gcc-12 -O2", "gcc-12 -O2"]) else { return };
     assert_eq!(report["loops"][0]["new"]["unroll"], 1, "{report:#}");
 }
+
+#[test]
+fn a_loop_that_only_tests_is_not_unrolled() {
+    let text = "int g(void);
+        int f(int *state) {
+          for (;;)
+            switch (*state) {
+              case 0: if (g()) return 1; *state = 1;
+              case 1: if (g()) return 2; *state = 0; break;
+            }
+        }";
+    let Some(report) = super::compared("x.c", text, ["gcc-11 -O2", "gcc-12 -O2"]) else { return };
+    let factors: Vec<_> = list(&report).iter().filter_map(|row| row["old"]["unroll"].as_u64()).collect();
+    assert!(!factors.is_empty() && factors.iter().all(|&factor| factor == 1), "{report:#}");
+}
+
+#[test]
+fn a_second_failed_forward_is_the_cause_though_there_was_one_before() {
+    if can_build(&["cc"]) {
+        let first = "mov %esi,(%rdx); mov (%rdx),%rax";
+        let row = row(first, &format!("{first}; mov %esi,16(%rsp); mov 16(%rsp),%rcx"));
+        assert_eq!(row["causes"][0]["kind"], "store_forwarding", "{row:#}");
+    }
+}
