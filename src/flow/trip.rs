@@ -189,7 +189,6 @@ impl Motion {
         }
         motion.steady_irregular = steady_irregular.len() as u32;
         motion.most_alike_irregular = irregular.into_values().max().unwrap_or(0);
-        motion.forwards = forwards(&code, &seen, &strides);
 
         let exits = path.iter().filter(|piece| piece.instruction().is_some()).enumerate();
         for (at, piece) in exits {
@@ -215,6 +214,9 @@ impl Motion {
             motion.trips = motion.trips.into_iter().chain(trips).min();
             motion.count_divisor = motion.count_divisor.or_else(|| count_divisor(&first, step, evaluator));
         }
+        motion.forwards = forwards(&code, &seen, &strides);
+        // The loop ends before a load could get as far as that store.
+        motion.forwards.retain(|forward| motion.trips.is_none_or(|trips| forward.trips < trips));
         motion.lane_mask =
             (0..code.len()).rev().filter(|&at| code[at].class == Class::LaneMask).find_map(|at| {
                 let differences = seen.each_ref().map(|trip| trip[at].difference);

@@ -119,10 +119,12 @@ impl Votes {
     /// the name of an enclosing loop. Those further in have been unrolled away.
     fn keyword(&self, sites: &Sites) -> Option<SiteId> {
         let steered = self.steering.iter().filter_map(|&site| sites[site].source_loop);
+        // A vectorizer may give its own test the line of any statement.
+        let is_test =
+            |&site: &SiteId| sites[site].source_loop.is_some_and(|keyword| sites.in_header(site, keyword));
+        let is_untested = self.steering.is_empty() || self.has_vectors && !self.steering.iter().any(is_test);
         let counted = self.body.iter().filter_map(|&site| {
-            sites[site]
-                .source_loop
-                .filter(|&keyword| sites.in_header(site, keyword) || self.steering.is_empty())
+            sites[site].source_loop.filter(|&keyword| sites.in_header(site, keyword) || is_untested)
         });
         let holds = |voters: &[SiteId], keyword: SiteId| {
             share(voters, |site| sites.source_loops(site).any(|around| around == keyword))
@@ -131,11 +133,11 @@ impl Votes {
             |&keyword: &SiteId| holds(&self.body, keyword) >= 0.5 && holds(&self.steering, keyword) >= 0.3;
         let is_free = |keyword: &SiteId| !self.taken.contains(keyword);
         let outermost = |&keyword: &SiteId| (sites.source_loops(keyword).count(), keyword);
-        // A loop that was unrolled away beside an inner one may have most of the code, but not that loop.
+        // What is left of one inner source loop may be most of the code, but does not hold the others.
         let around_inner = |keyword: SiteId| {
             std::iter::once(keyword)
                 .chain(sites.source_loops(keyword))
-                .find(|&around| holds(&self.inner, around) > 0.0)
+                .find(|&around| holds(&self.inner, around) > 0.5)
                 .unwrap_or(keyword)
         };
         let mut candidates: Vec<SiteId> = steered.chain(counted).map(around_inner).collect();

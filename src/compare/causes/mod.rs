@@ -13,7 +13,7 @@ use crate::cause::{CauseKind, Risk};
 use crate::loops::Basis;
 pub use data::decider;
 pub use options::option_changes;
-pub use per_iteration::PerIteration;
+pub use per_iteration::{PerIteration, inlines};
 pub use vanished::Traces;
 
 /// The causes of a row that has its verdict. The one that best explains the cycles comes first.

@@ -34,9 +34,8 @@ impl<'a> PerIteration<'a> {
             .map_or(0.0, |bound| bound.cycles / self.unroll)
     }
 
-    /// Debug information may name an inlined function more briefly than its symbol does.
     pub fn inlines(self, callee: &str) -> bool {
-        self.code.inlined_callees.iter().any(|inlined| base_name(inlined) == base_name(callee))
+        inlines(self.code, callee)
     }
 
     pub fn callees(self) -> Vec<&'a str> {
@@ -94,4 +93,9 @@ impl<'a> PerIteration<'a> {
     pub fn has_contents(self) -> bool {
         self.code.digest.is_some()
     }
+}
+
+/// Debug information may name an inlined function more briefly than its symbol does.
+pub fn inlines(code: &Code, callee: &str) -> bool {
+    code.inlined_callees.iter().any(|inlined| base_name(inlined) == base_name(callee))
 }

@@ -1,6 +1,6 @@
 //! Finds the loops that hold the same statements on the two sides, though not one for one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::compare::Row;
 use crate::loops::{Build, Loop, Role};
@@ -115,6 +115,17 @@ fn holds(holder: &Loop, found: &Loop, shift: i64) -> bool {
     held > 0 && 3 * held >= 2 * statements.len()
 }
 
+/// Whether a loop without a partner is another copy of one of the `paired` loops of its source line, or one of
+/// several that a macro put there. The parts of a distributed loop hold different statements.
+fn is_no_part(found: &Loop, paired: &[&Loop]) -> bool {
+    let shape =
+        |each: &Loop| (each.lines().collect::<BTreeSet<_>>(), each.code().map(|code| code.strides.clone()));
+    let own = shape(found);
+    found.code().is_some_and(|code| code.trips.is_none())
+        && (own.0.len() > 1 || paired.len() > 1)
+        && paired.iter().any(|each| shape(each) == own)
+}
+
 /// Rows that belong together.
 struct Links(Vec<usize>);
 
@@ -173,6 +184,13 @@ pub fn find(rows: &[Row], is_open: &[bool], nestings: &[Nesting; 2]) -> Vec<Regi
                     own.fills_parent(index) && other.fills_parent(partner) || own.is_triangular(index);
                 linked.extend(found.parent.filter(|_| is_level && is_whole).and_then(row_of));
             } else if own.children[index].is_empty() {
+                let siblings =
+                    by_group[&rows[at].group].iter().take(MOST_LOOPS).filter(|&&at| takes_part(&at));
+                let paired: Vec<usize> = siblings.copied().filter(|&at| rows[at].pair().is_some()).collect();
+                let loops = paired.iter().filter_map(|&at| Some(&own.build.loops[indices(&rows[at])[side]?]));
+                if is_no_part(found, &loops.collect::<Vec<_>>()) {
+                    continue;
+                }
                 let has_work = |&relative: &usize| {
                     let Some(theirs) = own.partners[relative].map(|at| &other.build.loops[at]) else {
                         return false;
@@ -195,13 +213,7 @@ pub fn find(rows: &[Row], is_open: &[bool], nestings: &[Nesting; 2]) -> Vec<Regi
                 let lone = &lone_by_function[&*found.function];
                 linked
                     .extend(lone.iter().copied().filter(|_| lone.len() <= 4 * MOST_LOOPS).find(is_namesake));
-                linked.extend(
-                    by_group[&rows[at].group]
-                        .iter()
-                        .copied()
-                        .take(MOST_LOOPS)
-                        .find(|at| rows[*at].pair().is_some() && takes_part(at)),
-                );
+                linked.extend(paired.first());
             } else if found.code().is_some_and(|code| code.trips.is_some()) {
                 // An outer loop that the other build unrolled.
                 linked.extend(own.children[index].iter().copied().filter_map(row_of));
@@ -212,8 +224,7 @@ pub fn find(rows: &[Row], is_open: &[bool], nestings: &[Nesting; 2]) -> Vec<Regi
 
     let mut members: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     (0..rows.len()).for_each(|at| members.entry(links.root(at)).or_default().push(at));
-    let interchanged: std::collections::BTreeSet<usize> =
-        interchanged.into_iter().map(|at| links.root(at)).collect();
+    let interchanged: BTreeSet<usize> = interchanged.into_iter().map(|at| links.root(at)).collect();
     let region = |(root, own): (usize, Vec<usize>)| {
         let loops =
             [0, 1].map(|side| own.iter().filter_map(|&at| indices(&rows[at])[side]).collect::<Vec<_>>());

@@ -6,6 +6,7 @@
 //! So they vote.
 
 use crate::compare::LoopRef;
+use crate::compare::causes::inlines;
 use crate::loops::{Code, Loop, Status, Work};
 
 /// Witnesses this close agree. Leftover iterations that lie outside a loop account for the rest.
@@ -28,7 +29,9 @@ pub fn level<'a>(old: &mut LoopRef<'a>, new: &mut LoopRef<'a>) {
     let trust = if is_known(old) && is_known(new) { 2 + u32::from(is_scalar) } else { 1 };
     let mut witnesses = Vec::from_iter(as_read.map(|ratio| (ratio, trust)));
     // The representative paths of two branching loops need not do the same work.
-    if !is_scalar || old_code.paths == 1 || new_code.paths == 1 || !old_code.strides.is_empty() {
+    let has_one_way =
+        !is_scalar || old_code.paths == 1 || new_code.paths == 1 || !old_code.strides.is_empty();
+    if has_one_way && !hides_work(old, new) && !hides_work(new, old) {
         witnesses.extend(by_work(old_code.work, new_code.work));
     }
     witnesses.extend(by_strides(old_code, new_code).map(|ratio| (ratio, 2)));
@@ -55,6 +58,13 @@ pub fn level<'a>(old: &mut LoopRef<'a>, new: &mut LoopRef<'a>) {
     let base = bases.find(|&base| is_whole(base) && is_whole(base.round() * ratio)).unwrap_or(1.0).round();
     set_unroll(narrow, base);
     set_unroll(wide, base * ratio);
+}
+
+/// Whether `found` leaves work to a callee or an inner loop, which may be in the body of `other`.
+fn hides_work(found: &Loop, other: &Loop) -> bool {
+    let (Some(ours), Some(theirs)) = (found.code(), other.code()) else { return false };
+    ours.contents.callees.iter().any(|callee| inlines(theirs, callee))
+        || ours.inner_loops > theirs.inner_loops
 }
 
 fn agree(a: f64, b: f64) -> bool {

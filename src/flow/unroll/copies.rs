@@ -58,6 +58,16 @@ impl Copies {
         f64::from(in_sets.sum::<u32>()) / f64::from(self.total().saturating_sub(OVERHEAD).max(1))
     }
 
+    /// The three copies of an inner loop that was unrolled away hold a set of two, but are none.
+    fn nested_divide_by(&self, factor: u32, clues: &Clues) -> bool {
+        let nested = self
+            .0
+            .iter()
+            .filter(|((site, ..), _)| site.is_some_and(|site| clues.nested_sites.contains(&site)));
+        let uneven: u32 = nested.map(|(_, &count)| count).filter(|count| count % factor != 0).sum();
+        clues.motion.count_divisor == Some(factor) || 2 * uneven <= self.total()
+    }
+
     fn has_macro(&self) -> bool {
         let mut kinds: FxHashMap<_, usize> = FxHashMap::default();
         self.0.keys().for_each(|(site, ..)| *kinds.entry(site).or_default() += 1);
@@ -67,8 +77,12 @@ impl Copies {
 
 pub fn factor(clues: &Clues) -> Unroll {
     let copies = Copies::in_body(clues);
-    let plausible =
-        |&factor: &u32| factor > 1 && has_room_for(clues, factor) && copies.share_in_sets(factor) >= 0.5;
+    let plausible = |&factor: &u32| {
+        factor > 1
+            && has_room_for(clues, factor)
+            && copies.share_in_sets(factor) >= 0.5
+            && copies.nested_divide_by(factor, clues)
+    };
     let repeated: Vec<u32> = (2..=MOST_COPIES.min(copies.total())).rev().filter(plausible).collect();
     let counts_by_one = clues.motion.counter_steps.contains(&1);
     let has_remainder = clues.remainder().next().is_some() || !clues.has_sites();

@@ -114,6 +114,11 @@ impl Clues<'_> {
     /// How many times as far this loop goes in a trip as `other` does.
     pub fn pace_over(&self, other: &Clues) -> Option<u32> {
         let (ours, theirs) = (self.motion, other.motion);
+        // An index that steps by one counts iterations, though two versions may walk different arrays with it.
+        let is_divided = ours.count_divisor.is_some() || ours.trips.is_some() || self.vector_bytes > 0;
+        if ours.counter_steps.contains(&1) && !is_divided {
+            return Some(1);
+        }
         let by_counters = step_ratios(&ours.counter_steps, &theirs.counter_steps);
         let mut ratios = match ours.streams.is_empty() || theirs.streams.is_empty() {
             false => step_ratios(&ours.strides(), &theirs.strides()),

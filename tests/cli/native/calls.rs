@@ -146,3 +146,26 @@ fn a_constant_as_large_as_an_address_still_counts() {
         assert_eq!(report["loops"][0]["verdict"], verdict, "{report:#}");
     }
 }
+
+#[test]
+fn work_that_moved_into_a_callee_is_no_sign_of_fewer_iterations() {
+    let text = "struct sums { float of[4]; };
+        #if NEW
+        __attribute__((noinline))
+        #endif
+        static void add(struct sums *to, const struct sums *from, float weight) {
+          for (int k = 0; k < 4; k++) to->of[k] += from->of[k] * weight;
+        }
+        struct edge { struct edge *next; struct sums *restrict to, *restrict from; float weight; };
+        void f(struct edge *edge) {
+          for (; edge; edge = edge->next) {
+            edge->weight = edge->weight * 0.5f + 1;
+            struct sums from = *edge->from;
+            add(edge->to, &from, edge->weight);
+          }
+        }";
+    let Some(report) = compared("x.c", text, ["gcc-12 -O3", "gcc-12 -O3 -DNEW"]) else { return };
+    let rows = super::list(&report);
+    let row = rows.iter().find(|row| row["line"] == 10).unwrap();
+    assert_eq!(["old", "new"].map(|side| &row[side]["unroll"]), [1, 1], "{row:#}");
+}

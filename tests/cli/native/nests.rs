@@ -42,7 +42,7 @@ fn check(language: &str, compilers: &[&str], most: [u64; 4]) {
 
 #[test]
 fn verdicts_on_c_hold_their_floors() {
-    check("c", &["gcc-11", "gcc-12", "clang-14", "clang-19", "clang-22"], [9, 0, 6, 0]);
+    check("c", &["gcc-11", "gcc-12", "clang-14", "clang-19", "clang-22"], [7, 0, 6, 0]);
 }
 
 #[test]

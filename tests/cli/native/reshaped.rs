@@ -172,3 +172,55 @@ fn a_nest_that_one_build_runs_as_one_loop_keeps_its_iterations() {
     let row = &report["loops"][0];
     assert_eq!(["old", "new"].map(|side| &row[side]["unroll"]), [1, 1], "{report:#}");
 }
+
+#[test]
+fn a_loop_around_several_is_not_named_after_one_of_them() {
+    let text = "float expf(float);
+        void f(int rows, int width, const float *restrict in, float *restrict out) {
+          for (int row = 0; row < rows; row++, in += width, out += width) {
+            float largest = in[0], total = 0;
+            for (int i = 1; i < width; i++) largest = in[i] > largest ? in[i] : largest;
+            for (int i = 0; i < width; i++) total += out[i] = expf(in[i] - largest);
+            for (int i = 0; i < width; i++)
+              out[i] /= total;
+          }
+        }";
+    let Some(report) = compared("x.c", text, ["gcc-12 -O3"; 2]) else { return };
+    let is_outer = |row: &&Value| row["new"]["traits"]["code"]["inner_loops"].as_u64() > Some(1);
+    let lines: Vec<_> = list(&report).iter().filter(is_outer).map(|row| row["line"].clone()).collect();
+    assert!(!lines.is_empty() && lines.iter().all(|line| line == 3), "{lines:?}");
+}
+
+#[test]
+fn versions_that_walk_different_arrays_are_not_unrolled() {
+    let text = "struct point { float x, y, z; };
+        void f(struct point *restrict out, const float *in, unsigned long step, const unsigned *map, unsigned long n,
+               float *restrict least) {
+          if (out && map) __builtin_unreachable();
+          for (unsigned long i = 0; i < n; i++) {
+            const float *v = in + (map ? map[i] : (unsigned)i) * step;
+            if (out) { out[i].x = v[0]; out[i].y = v[1]; out[i].z = v[2]; }
+            for (int j = 0; j < 3; j++) least[j] = least[j] > v[j] ? v[j] : least[j];
+          }
+        }";
+    let Some(report) = compared("x.c", text, ["gcc-12 -O3 -fno-tree-vectorize"; 2]) else { return };
+    let factors: Vec<_> = list(&report).iter().map(|row| row["new"]["unroll"].clone()).collect();
+    assert!(factors.len() > 1 && factors.iter().all(|factor| factor == 1), "{factors:?}");
+}
+
+#[test]
+fn copies_of_one_loop_are_not_its_distributed_parts() {
+    let text = "void f(double *cost, unsigned char *marks, long n, double least, double limit, int twice) {
+        #define PASS for (long k = 0; k < n; k++) cost[k] -= least;
+        #define OTHER for (long k = 0; k < n; k++) marks[k] ^= cost[k] > limit;
+        #define THIRD for (long k = 0; k < n; k++) cost[k] = cost[k] / limit;
+        #if NEW
+        #define ALL PASS OTHER THIRD
+        #else
+        #define ALL PASS OTHER
+        #endif
+          ALL
+        }";
+    let Some(report) = compared("x.c", text, ["gcc-12 -O1", "gcc-12 -O1 -DNEW"]) else { return };
+    assert!(!report["loops"].to_string().contains("distribut"), "{report:#}");
+}

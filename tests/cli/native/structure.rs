@@ -109,3 +109,16 @@ fn stores_through_a_register_that_is_loaded_anew_are_not_neighbours() {
         assert!(cycles(["rax", "rax"]) >= Some(4.0));
     }
 }
+
+#[test]
+fn a_store_feeds_no_load_that_would_come_after_the_last_trip() {
+    let is_chained = |bytes: u32| {
+        let code = format!(
+            "xor %eax,%eax; 1: movss (%rdi,%rax),%xmm0; mulss %xmm0,%xmm0; mulss %xmm0,%xmm0
+            movss %xmm0,12(%rdi,%rax); add $4,%rax; cmp ${bytes},%rax; jne 1b; ret"
+        );
+        loops(&code)?[0]["traits"]["code"]["chain_through_memory"].as_bool()
+    };
+    let Some(in_three_trips) = is_chained(12) else { return };
+    assert_eq!((in_three_trips, is_chained(400)), (false, Some(true)));
+}
