@@ -1,5 +1,6 @@
 """Runs `why` on every case, and scores its first finding. With `--same`, each fast build meets itself.
 
+`--second-set` takes the cases that served in no development.
 Other arguments choose cases by the start of their names. The kinds of cause that count as true are model-labelled.
 """
 
@@ -23,6 +24,10 @@ CAUSES |= {
     "loop replaced by memcpy": {"library_call", "calls_replace_code"},
     "call no longer inlined": {"call", "calls_replace_code"},
     "denormals": {"denormals"},
+    "value carried through memory": {"memory_dependency"},
+    "division kept": {"division"},
+    "table replaced by branches": {"misprediction", "branch"},
+    "run-time check fails": {"run_time_check_fails"},
 }
 
 
@@ -30,8 +35,8 @@ def place(finding: Any, source: Path) -> str:
     """How near the finding is to the mark: at its `line`, elsewhere in its `function`, or `elsewhere`."""
     lines = source.read_text().splitlines()
     marked = next(at for at, text in enumerate(lines) if "/* hot */" in text)
-    head = next(text for text in lines[marked::-1] if text[:1].isalpha() and "(" in text)
-    if f"{finding['function'].split('(')[0].split('::')[-1]}(" not in head:
+    head = next(text for text in lines[marked::-1] if text[:1].isidentifier() and "(" in text)
+    if finding["function"].split("(")[0].split("::")[-1].rstrip("_") + "(" not in head:
         return "elsewhere"
     # A mark on a function, or on an interpreter's dispatch, stands for all of the function.
     is_on_loop = lines[marked].split()[0] in ("for", "while", "do")
@@ -87,10 +92,11 @@ def ask(folder: Path, against_itself: bool) -> Counter[str]:
 
 
 def main() -> None:
-    names = tuple(word for word in sys.argv[1:] if word != "--same")
+    names = tuple(word for word in sys.argv[1:] if not word.startswith("--"))
+    sets = ["second"] if "--second-set" in sys.argv else ["hard", "plain"]
     print("Case | Seconds | Verdict | Score | First finding | Causes | Flags | Pass | Remedy")
     totals = Counter({"with a finding": 0})
-    for case in sorted(CASES.glob("*/*/case.json")):
+    for case in sorted(path for name in sets for path in CASES.glob(f"{name}/*/case.json")):
         if case.parent.name.startswith(names or ""):
             totals.update(ask(case.parent, "--same" in sys.argv))
     print("; ".join(f"{count} {mark}" for mark, count in totals.items()))
