@@ -9,7 +9,8 @@ use super::samples::{Design, Hit, SampledSite, TimedRun};
 
 /// A callee is on one side only if the other has at most this share of its time.
 const STRAY_SHARE: f64 = 0.01;
-/// On that other side, the caller must take this share of the call's time: the work has to have moved.
+/// On that other side, the caller must take this share of the call's time, or of its whole run if that is
+/// shorter: the work has to have moved.
 const OWN_SHARE: f64 = 0.05;
 /// The callee must have gained this share of the call's time. Otherwise the other side runs it too, from
 /// another caller or with a frame that hides the caller.
@@ -36,6 +37,7 @@ impl<'a> Outlined<'a> {
                 }
             }
         }
+        let whole = [0, 1].map(|side| own.values().map(|samples| samples[side]).sum::<f64>());
         let mut outlined = BTreeMap::<_, BTreeSet<_>>::new();
         for ((caller, callee), samples) in calls {
             let calling = usize::from(samples[1] > samples[0]);
@@ -43,7 +45,8 @@ impl<'a> Outlined<'a> {
             let inline = own.get(caller).map_or(0.0, |samples| samples[1 - calling]);
             let is_large = call >= FEWEST_SAMPLES.max(CALL_SHARE * inline);
             let is_new_work = own[callee][calling] - own[callee][1 - calling] >= NEW_SHARE * call;
-            if is_large && is_new_work && stray <= STRAY_SHARE * call && inline >= OWN_SHARE * call {
+            let has_moved = inline >= OWN_SHARE * call.min(whole[1 - calling]);
+            if is_large && is_new_work && stray <= STRAY_SHARE * call && has_moved {
                 outlined.entry(caller).or_default().insert(callee);
             }
         }

@@ -218,6 +218,19 @@ fn work_that_moves_into_a_call_is_charged_to_the_caller() {
 }
 
 #[test]
+fn a_call_is_charged_to_its_caller_however_much_slower_it_is() {
+    let program: Program = |side, _| {
+        let times = [("hot", [0.01, 0.05]), ("hot>compare", [0.0, 0.4])];
+        times.map(|(name, seconds)| (name.into(), seconds[side])).into()
+    };
+    let outcome = Invented::new(program, 1).outcome(1, 30);
+    assert_eq!(
+        (&*outcome.functions[0].name, &outcome.functions[0].includes[..]),
+        ("hot", &["compare".into()][..])
+    );
+}
+
+#[test]
 fn a_callee_that_only_changed_its_caller_is_charged_to_none() {
     let program: Program = |side, _| {
         let times = [("hot", [0.01, 0.01]), ("hot>search", [0.0, 0.07]), ("wrapper>search", [0.06, 0.0])];
