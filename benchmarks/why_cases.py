@@ -1,6 +1,6 @@
 """Runs `why` on every case, and scores its first finding. With `--same`, each fast build meets itself.
 
-`--second-set` takes the cases that served in no development.
+`--second-set` takes the cases that were written after `why` was.
 Other arguments choose cases by the start of their names. The kinds of cause that count as true are model-labelled.
 """
 

@@ -74,7 +74,9 @@ pub fn of(outcome: &Outcome, by_code: &Comparison, weighed: &Comparison, filter:
                 && (found.line.is_some() || found.function == source.function)
         };
         let Some(own) = likeliest(weighed, is_there) else { continue };
-        let changed = changed_loop(by_code, own.subject());
+        let runs_another_version =
+            own.causes.iter().any(|cause| matches!(cause, Cause::Run(RunChange::IdleMainLoop { .. })));
+        let changed = changed_loop(by_code, own.subject()).filter(|_| !runs_another_version);
         let row =
             changed.and_then(|outer| likeliest(weighed, |found| is_same_loop(found, outer))).unwrap_or(own);
         let subject = row.subject();
@@ -212,7 +214,7 @@ fn reshaped_inner_loops(by_code: &Comparison, outer: &Row) -> Vec<Cause> {
         .collect()
 }
 
-/// Each kind once. Those that only restate the figures come last.
+/// Each kind once. What may happen on some data follows what does, and those that only restate the figures come last.
 fn causes<'a>(all: impl Iterator<Item = &'a Cause>) -> Vec<Cause> {
     use CauseKind::*;
     const ONLY_FIGURES: [CauseKind; 6] =
@@ -223,6 +225,6 @@ fn causes<'a>(all: impl Iterator<Item = &'a Cause>) -> Vec<Cause> {
             causes.push(cause.clone());
         }
     }
-    causes.sort_by_key(|cause| ONLY_FIGURES.contains(&cause.kind()));
+    causes.sort_by_key(|cause| (ONLY_FIGURES.contains(&cause.kind()), matches!(cause, Cause::Risk(_))));
     causes
 }

@@ -83,9 +83,16 @@ pub fn answer(question: &Question, mut tell: impl FnMut(&Why) -> Result<()>) -> 
         why.notes.push(
             "No one loop or function stands out; `cyclediff bench --all` lists the time of each.".into(),
         );
-    } else if verdict == Verdict::Slower && !can_blame {
-        why.notes
-            .push("To find the flag or pass, let cyclediff build the sides, with --old and --new.".into());
+    } else if verdict == Verdict::Slower {
+        if why.findings.iter().map(|finding| finding.share).sum::<f64>() < 0.5 {
+            why.notes
+                .push("Most of the loss is spread over other code; `cyclediff bench --all` lists it.".into());
+        }
+        if !can_blame {
+            why.notes.push(
+                "To find the flag or pass, let cyclediff build the sides, with --old and --new.".into(),
+            );
+        }
     }
     Ok(why)
 }

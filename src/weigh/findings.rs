@@ -127,7 +127,9 @@ fn new_calls(
         instructions: charge.instructions / charge.calls,
         replaced: replaced.map(line).map_or(Replaced::InlineCode, Replaced::Loop),
     };
-    (charge.cycles >= NOTABLE * spending.cost).then(|| cause.into())
+    // The cycles of a short callee are mostly booked to the call.
+    (charge.cycles >= NOTABLE * spending.cost || charge.instructions >= NOTABLE * spending.instructions)
+        .then(|| cause.into())
 }
 
 /// A vector or unrolled loop that left most of the iterations to its other versions, and why.

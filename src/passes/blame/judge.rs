@@ -301,7 +301,7 @@ impl<'a> Judge<'a> {
                     };
                     self.likeness(trial).is_some_and(|position| position <= 0.5)
                         || is_cheap()
-                        || is_likely && !has_cause()
+                        || is_likely && !(self.code_differs() && has_cause())
                 }
             }
     }

@@ -1,6 +1,8 @@
 //! Finds a pass by switching each off: on the slow side, where that may cure the loop, and on the fast side, where
 //! it may take away what the slow side lacks. The likeliest are tried first, and the first that holds is named.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::answer::Answer;
@@ -14,6 +16,8 @@ use crate::toolchain::CompileLine;
 
 /// Trials that are built together.
 const BATCH: usize = 6;
+/// What one flag adds to a pipeline.
+const FEW_PASSES: usize = 3;
 
 /// Why a switch is tried, the best reason first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,15 +117,23 @@ fn candidates<'a>(
         .collect();
     let mut candidates = Vec::new();
     for (side, aim) in [(0, Aim::Slow), (1, Aim::Fast)] {
+        let is_only_here = |switch: &Switch| {
+            is_one_compiler && switches[1 - side].iter().all(|other| other.pass != switch.pass)
+        };
+        let own_passes: BTreeSet<_> =
+            switches[side].iter().filter(|switch| is_only_here(switch)).map(|switch| &switch.pass).collect();
         // A flag that stands for no pass is of use only as a remedy.
         for switch in switches[side].iter().filter(|switch| switch.pass.is_some() || aim == Aim::Fast) {
-            let is_only_here =
-                is_one_compiler && switches[1 - side].iter().all(|other| other.pass != switch.pass);
+            let is_only_here = is_only_here(switch);
             let is_guilty = switch.flags.iter().any(|flag| guilty.contains(&subject(flag)));
             let reason = match switch.causes {
                 _ if switch.pass.is_none() => Reason::Any,
                 // A level brings dozens of passes.
-                _ if is_guilty || is_only_here && switch.causes.is_some() => Reason::Named,
+                _ if is_guilty
+                    || is_only_here && (switch.causes.is_some() || own_passes.len() <= FEW_PASSES) =>
+                {
+                    Reason::Named
+                }
                 Some(kinds) if judge.causes().any(|kind| kinds.contains(&kind)) => Reason::Related,
                 _ if is_only_here => Reason::Usual,
                 Some(_) => Reason::Usual,

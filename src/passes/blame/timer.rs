@@ -75,7 +75,10 @@ impl Timer {
             None => (outcome.ratio, outcome.interval),
             Some(name) => (self.part.change(&outcome))
                 .and_then(|own| Some((own.ratio.filter(|ratio| *ratio > 0.0)?, own.interval)))
-                .with_context(|| format!("no time was sampled in {name}"))?,
+                .with_context(|| match self.part.line {
+                    Some(line) => format!("the loop at line {line} of {name} had no time of its own"),
+                    None => format!("no time was sampled in {name}"),
+                })?,
         };
         let over_layouts = outcome.over_layouts.is_some();
         Ok(TrialTime { part: self.part.clone(), ratio, interval, program_ratio: outcome.ratio, over_layouts })

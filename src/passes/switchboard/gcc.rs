@@ -13,13 +13,14 @@ use crate::toolchain::{CompileLine, Scratch, flags, process};
 
 /// The passes that most often matter: the documented flag that drops each, if any, and the causes that it bears on.
 #[rustfmt::skip]
-const USUAL: [(&str, &str, &[CauseKind]); 30] = [
+const USUAL: [(&str, &str, &[CauseKind]); 31] = [
     ("slp", "-fno-tree-slp-vectorize", &[Vectorization, StoreForwarding, Shuffles]),
     ("vect", "-fno-tree-loop-vectorize", &[Vectorization, OuterVectorization, Gather, Shuffles, ShortTrips, RunTimeCheckFails]),
     ("linterchange", "-fno-loop-interchange", &[Interchange, Stride, CacheMisses]),
     ("cunroll", "", &[Unrolling, FullyUnrolled, InnerLoops, Spills]),
     ("cunrolli", "", &[Unrolling, FullyUnrolled, InnerLoops, Spills, Vectorization]),
     ("inline", "-fno-inline", &[Call, CallsReplaceCode, Recursion, Spills]),
+    ("devirt", "-fno-devirtualize-speculatively", &[Call, CallsReplaceCode]),
     ("ldist", "-fno-tree-loop-distribute-patterns", &[Call, LibraryCall, Distribution]),
     ("tracer", "-fno-tracer", &[Branch, Misprediction, MispredictionRisk]),
     ("split-paths", "-fno-split-paths", &[Branch, Misprediction, MispredictionRisk]),

@@ -19,7 +19,8 @@ use crate::toolchain::{CompileLine, Family, Scratch};
 type Lever = (&'static str, &'static str, &'static [CauseKind]);
 
 #[rustfmt::skip]
-const OF_THE_OPTIMIZER: [Lever; 22] = [
+const OF_THE_OPTIMIZER: [Lever; 23] = [
+    ("loop-vectorize", "-hoist-runtime-checks=false", &[RunTimeCheckFails]),
     ("loop-vectorize", "-force-vector-width=1 -force-vector-interleave=1", &[Vectorization, Gather, Shuffles, ShortTrips, RunTimeCheckFails]),
     ("slp-vectorizer", "-slp-threshold=99999", &[Vectorization, StoreForwarding, Shuffles]),
     ("loop-unroll-full", "-unroll-full-max-count=16", &[FullyUnrolled, Unrolling, InnerLoops, Spills]),
@@ -76,10 +77,10 @@ pub const OF_THE_GENERATOR: [Lever; 27] = [
     ("x86-fixup-bw-insts", "-fixup-byte-word-insts=false", &[]),
 ];
 
-/// Passes that have a documented flag: Clang's, and rustc's.
+/// The options for which there is a documented flag: Clang's, and rustc's.
 const DOCUMENTED: [(&str, [&str; 2]); 2] = [
-    ("loop-vectorize", ["-fno-vectorize", "-Cno-vectorize-loops"]),
-    ("slp-vectorizer", ["-fno-slp-vectorize", "-Cno-vectorize-slp"]),
+    ("-force-vector-width", ["-fno-vectorize", "-Cno-vectorize-loops"]),
+    ("-slp-threshold", ["-fno-slp-vectorize", "-Cno-vectorize-slp"]),
 ];
 
 /// The first version with `-opt-disable`.
@@ -106,7 +107,9 @@ impl Llvm {
     fn switch(&self, (pass, options, causes): Lever, stage: Stage) -> Switch {
         // Clang's flags for the vectorizers do not reach the linker's.
         let documented =
-            DOCUMENTED.iter().find(|(known, _)| *known == pass).and_then(|(_, flags)| match self.family {
+            DOCUMENTED.iter().find(|(known, _)| options.starts_with(known)).and_then(|(_, flags)| match self
+                .family
+            {
                 Family::Rustc => Some(flags[1]),
                 Family::Clang if !self.is_optimized_at_link => Some(flags[0]),
                 _ => None,

@@ -257,3 +257,13 @@ fn a_copy_of_a_loop_can_be_chosen_and_the_others_are_named() {
         }
     }
 }
+
+#[test]
+fn the_one_pass_that_a_flag_adds_comes_before_those_that_prepare_for_it() {
+    if have(&["gfortran-12"]) {
+        let source = project("benchmarks/cases/second/no-version-for-unit-stride/case.f90");
+        let old = "gfortran-12 -O3 -fno-inline -fno-ipa-cp";
+        let blamed = blame(old, &format!("{old} -fno-version-loops-for-strides"), &format!("{source:?}"));
+        assert_eq!(blamed["pass"], "lversion", "{}", blamed["culprit"]["finding"]);
+    }
+}

@@ -239,3 +239,17 @@ fn runs_that_both_fail_are_not_judged() {
         assert!(refusal(command).contains("exit status 3, so the gate cannot judge"));
     }
 }
+
+#[test]
+fn a_short_method_that_is_no_longer_inlined_is_the_cause() {
+    if !have(&["g++-12"]) {
+        return;
+    }
+    let case = crate::support::project("benchmarks/cases/second/virtual-call-not-guessed/case.cpp");
+    let folder = crate::support::Folder::new();
+    folder.write("case.cpp", std::fs::read_to_string(case).unwrap().replace("round < 75000", "round < 500"));
+    let lines = ["g++-12 -O2", "g++-12 -O2 -fno-devirtualize-speculatively"];
+    let report = json(run(lines, &folder.path("case.cpp")).args(["--format", "json"]));
+    let first = &report["loops"][0]["causes"][0];
+    assert!(first["text"].as_str().unwrap().contains("calls Shape::area"), "{first}");
+}
