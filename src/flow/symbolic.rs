@@ -11,8 +11,14 @@ use crate::isa::{
 /// Memory cells remembered at once. Forgetting one only makes its value unknown.
 const MOST_CELLS: usize = 48;
 
-/// A position in `Evaluator::values`.
-type Id = u32;
+/// A value. Most are one unknown, and need no room but this.
+#[derive(Clone, Copy, PartialEq)]
+struct Id(u32);
+
+impl Id {
+    /// Marks a position in `Evaluator::sums`. Without it, the number is a symbol.
+    const SUM: u32 = 1 << 31;
+}
 
 #[derive(Clone)]
 pub struct State {
@@ -61,7 +67,8 @@ pub struct Entry {
 pub struct Evaluator {
     isa: &'static dyn Isa,
     abi: &'static Abi,
-    values: Vec<Linear>,
+    sums: Vec<Linear>,
+    last_symbol: Symbol,
     rounded: FxHashMap<Rounding, Id>,
     roundings: FxHashMap<Symbol, Rounding>,
 }
@@ -77,13 +84,13 @@ pub struct Observed {
 impl Evaluator {
     pub fn new(isa: &'static dyn Isa, abi: &'static Abi) -> Evaluator {
         // Symbol 0 is reserved. The next ones are the registers' first values.
-        let values = (0..=Reg::COUNT as Symbol).map(Linear::symbol).collect();
-        Evaluator { isa, abi, values, rounded: FxHashMap::default(), roundings: FxHashMap::default() }
+        let (sums, rounded, roundings) = Default::default();
+        Evaluator { isa, abi, sums, last_symbol: Reg::COUNT as Symbol, rounded, roundings }
     }
 
     /// The entry into a loop of which nothing else is known.
     pub fn unknown_entry() -> Entry {
-        let state = State { registers: std::array::from_fn(|at| at as Id + 1), cells: Vec::new() };
+        let state = State { registers: std::array::from_fn(|at| Id(at as Symbol + 1)), cells: Vec::new() };
         Entry { state, writes: RegSet::EMPTY, ends_equal: None }
     }
 
@@ -129,7 +136,7 @@ impl Evaluator {
     }
 
     pub(super) fn register(&self, state: &State, register: Reg) -> Linear {
-        self.values[state.registers[register.index()] as usize]
+        self.linear(state.registers[register.index()])
     }
 
     /// The arguments that a call would have here, where they are constant.
@@ -141,7 +148,7 @@ impl Evaluator {
     pub(super) fn on_stack(&self, state: &State, address: &Linear) -> bool {
         let stack = self.isa.stack_pointer();
         address.terms == self.register(state, stack).terms
-            || address.terms == self.values[stack.index() + 1].terms
+            || address.terms == Linear::symbol(stack.index() as Symbol + 1).terms
     }
 
     fn forget(&mut self, state: &mut State, registers: RegSet) {
@@ -160,16 +167,15 @@ impl Evaluator {
 
     /// Runs `experiment`, then drops the values that it made, which no state that lives on holds.
     pub(super) fn scratch<T>(&mut self, experiment: impl FnOnce(&mut Self) -> T) -> T {
-        let (kept, roundings) = (self.values.len(), self.roundings.len());
+        let (sums, last_symbol, roundings) = (self.sums.len(), self.last_symbol, self.roundings.len());
         let result = experiment(self);
         if self.roundings.len() > roundings {
-            for symbol in kept..self.values.len() {
-                self.roundings
-                    .remove(&(symbol as Symbol))
-                    .and_then(|rounding| self.rounded.remove(&rounding));
+            for symbol in last_symbol + 1..=self.last_symbol {
+                self.roundings.remove(&symbol).and_then(|rounding| self.rounded.remove(&rounding));
             }
         }
-        self.values.truncate(kept);
+        self.sums.truncate(sums);
+        self.last_symbol = last_symbol;
         result
     }
 
@@ -227,7 +233,7 @@ impl Evaluator {
 
     fn join(&mut self, state: &mut State, other: &State) {
         for (ours, &theirs) in state.registers.iter_mut().zip(&other.registers) {
-            if *ours != theirs && self.values[*ours as usize] != self.values[theirs as usize] {
+            if *ours != theirs && self.linear(*ours) != self.linear(theirs) {
                 *ours = self.unknown();
             }
         }
@@ -235,12 +241,17 @@ impl Evaluator {
     }
 
     fn unknown(&mut self) -> Id {
-        self.keep(Linear::symbol(self.values.len() as Symbol))
+        self.last_symbol += 1;
+        Id(self.last_symbol)
     }
 
     fn keep(&mut self, value: Linear) -> Id {
-        self.values.push(value);
-        self.values.len() as Id - 1
+        self.sums.push(value);
+        Id(Id::SUM | (self.sums.len() as u32 - 1))
+    }
+
+    fn linear(&self, Id(id): Id) -> Linear {
+        if id & Id::SUM == 0 { Linear::symbol(id) } else { self.sums[(id & !Id::SUM) as usize] }
     }
 
     fn address(&self, state: &State, access: &Access) -> Option<Linear> {
@@ -257,7 +268,7 @@ impl Evaluator {
             state.remember(address, bytes, value);
             value
         });
-        self.values[value as usize]
+        self.linear(value)
     }
 
     fn operand(&self, state: &State, operand: Operand, loaded: Option<Linear>) -> Option<Linear> {
@@ -336,7 +347,7 @@ impl Evaluator {
         }
         let symbol = self.unknown();
         self.rounded.insert(rounding, symbol);
-        self.roundings.insert(symbol, rounding);
+        self.roundings.insert(symbol.0, rounding);
         Some(symbol)
     }
 }
