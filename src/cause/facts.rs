@@ -29,6 +29,12 @@ pub enum CodeChange {
         penalty: String,
         remedy: String,
     },
+    /// The code costs more, but its address adds more still. `code` has the cycles without that.
+    AlsoMisplaced {
+        is_worse: bool,
+        code: Shift,
+        penalty: String,
+    },
     Stride(Stride),
     /// A `rep` instruction on the slower side, for calls or plain moves on the other.
     Repeated {

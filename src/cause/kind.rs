@@ -83,7 +83,9 @@ impl Cause {
 impl CodeChange {
     fn kind(&self) -> CauseKind {
         match self {
-            Self::HiddenByPlacement | Self::Placement { .. } => CauseKind::Placement,
+            Self::HiddenByPlacement | Self::Placement { .. } | Self::AlsoMisplaced { .. } => {
+                CauseKind::Placement
+            }
             Self::Stride(_) => CauseKind::Stride,
             Self::Repeated { .. } | Self::SlowInstruction { .. } => CauseKind::SlowInstruction,
             Self::Straddle { .. } => CauseKind::StoreForwarding,

@@ -54,6 +54,10 @@ impl Key {
 /// run, times how sure that is. The share counts twice, since a small one is also within the model's error.
 fn likely_loss(row: &Row) -> f64 {
     let share = |ratio: f64| 1.0 - ratio.min(1.0 / ratio);
+    // Any edit can move a loop again, so what an address adds to a change of code does not raise its rank.
+    let by_address = row.pair().filter(|_| row.verdict == Verdict::Degraded && !row.only_moved());
+    let by_address = by_address.map_or(1.0, |(old, new)| new.placement_factor() / old.placement_factor());
+    let share = |ratio: f64| share(ratio / by_address.max(1.0));
     let change = match (row.verdict, row.ratio_range) {
         (Verdict::Same, _) => {
             f64::from(u8::from(row.causes.iter().any(|cause| cause.kind() == CauseKind::Denormals)))

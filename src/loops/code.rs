@@ -22,6 +22,8 @@ pub struct Code {
     pub ways: Vec<Way>,
     /// The compiler made a version of the loop for each outcome of a test that does not change in it.
     pub is_unswitched: bool,
+    /// How many iterations of the loop around it each trip serves, if that is several.
+    pub jammed: u32,
     /// The trips of one entry, if the code fixes them.
     pub trips: Option<u32>,
     /// Its trips vary, but only with the counter of the loop around it, whose trips are constant.

@@ -270,6 +270,7 @@ impl Describer<'_, '_> {
                 .map(|trip| self.way(trip, costed.paths > 1))
                 .collect(),
             is_unswitched: self.places[self.index].is_unswitched,
+            jammed: self.places[self.index].jammed,
             trips: costed.trips,
             is_triangular: costed.is_triangular,
             strides: trip.motion.strides(),

@@ -34,6 +34,8 @@ pub struct Place {
     pub is_unswitched: bool,
     /// How many accesses of a trip it takes to step by one, where another version has a run-time step.
     pub assumed_steps: u32,
+    /// See `Code::jammed`.
+    pub jammed: u32,
 }
 
 /// For each loop of the forest.
@@ -47,7 +49,7 @@ pub fn places(analysis: &Analysis, costs: &Costs) -> Vec<Place> {
     let mut places: Vec<Place> = (analysis.names.iter().zip(&clues))
         .map(|(&name, clues)| {
             let vector_bytes = clues.as_ref().map_or(0, |clues| clues.vector_bytes);
-            let (is_unswitched, assumed_steps) = Default::default();
+            let (is_unswitched, assumed_steps, jammed) = Default::default();
             Place {
                 name,
                 unroll: Unroll::Unknown,
@@ -55,6 +57,7 @@ pub fn places(analysis: &Analysis, costs: &Costs) -> Vec<Place> {
                 vector_bytes,
                 is_unswitched,
                 assumed_steps,
+                jammed,
             }
         })
         .collect();
@@ -281,6 +284,7 @@ fn count_jammed_iterations(outer: usize, family: &[usize], clues: &[Clues], plac
         return;
     }
     for (&index, clues) in family.iter().zip(clues) {
+        places[index].jammed = jammed;
         // A guess above 1 counts copies or lanes, so it may have the outer iterations already.
         let counted_others = places[index].vector_bytes > 0 && places[outer].vector_bytes == 0;
         let widened = places[index].unroll.times(jammed);

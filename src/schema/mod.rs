@@ -186,6 +186,7 @@ records! {
         paths: u32,
         ways: Vec<WayRecord>,
         is_unswitched: bool,
+        jammed: u32,
         trips: Option<u32>,
         is_triangular: bool,
         strides: Vec<u64>,

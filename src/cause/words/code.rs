@@ -18,6 +18,11 @@ pub fn say(change: &CodeChange, with_links: bool) -> String {
             };
             format!("{opening} the {} loop {penalty}; {remedy} pins it", side(*is_worse))
         }
+        AlsoMisplaced { is_worse, code, penalty } => format!(
+            "most of the change is placement, as the {} loop {penalty}{}",
+            side(*is_worse),
+            around("; the code alone takes ", Some(*code), CYCLES)
+        ),
         Stride(steps) => stride(steps),
         Repeated { is_worse, name, callees, cycles } => {
             let other = if callees.is_empty() {

@@ -26,7 +26,7 @@ enum Strength {
 type Clue = Option<(Strength, CodeChange)>;
 
 /// Among causes of equal strength, a root comes before its symptoms.
-const DETECTORS: [fn(&Slowdown) -> Clue; 21] = [
+const DETECTORS: [fn(&Slowdown) -> Clue; 22] = [
     placement,
     stride,
     repeated,
@@ -48,6 +48,7 @@ const DETECTORS: [fn(&Slowdown) -> Clue; 21] = [
     branch,
     instructions,
     limit,
+    also_misplaced,
 ];
 
 struct Slowdown<'a> {
@@ -157,6 +158,16 @@ fn placement(change: &Slowdown) -> Clue {
     // Where the code itself got dearer, that is the thing to mend.
     decisive(CodeChange::Placement { is_worse: change.is_worse, addresses, penalty, remedy })
         .filter(|_| change.is_all_placement())
+}
+
+fn also_misplaced(change: &Slowdown) -> Clue {
+    let anywhere = |side: PerIteration| side.code.ii_anywhere / side.unroll;
+    let by_address = change.slow.found.placement_factor() / change.fast.found.placement_factor();
+    let is_most = !change.is_all_placement() && by_address > anywhere(change.slow) / anywhere(change.fast);
+    let penalty = change.slow.found.traits.placement.as_ref()?.penalty.clone().filter(|_| is_most)?;
+    let cause =
+        CodeChange::AlsoMisplaced { is_worse: change.is_worse, code: change.shift(anywhere)?, penalty };
+    Some((Strength::Minor, cause))
 }
 
 fn stride(change: &Slowdown) -> Clue {

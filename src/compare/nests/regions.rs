@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::compare::Row;
-use crate::loops::{Build, Loop, Role};
+use crate::loops::{Build, Loop, Role, Work};
 
 /// A larger tangle is no nest that a compiler reshaped.
 const MOST_LOOPS: usize = 12;
@@ -116,14 +116,13 @@ fn holds(holder: &Loop, found: &Loop, shift: i64) -> bool {
 }
 
 /// Whether a loop without a partner is another copy of one of the `paired` loops of its source line, or one of
-/// several that a macro put there. The parts of a distributed loop hold different statements.
+/// several that a macro put there. The parts of a distributed loop hold different statements, and each does some work.
 fn is_no_part(found: &Loop, paired: &[&Loop]) -> bool {
     let shape =
         |each: &Loop| (each.lines().collect::<BTreeSet<_>>(), each.code().map(|code| code.strides.clone()));
     let own = shape(found);
-    found.code().is_some_and(|code| code.trips.is_none())
-        && (own.0.len() > 1 || paired.len() > 1)
-        && paired.iter().any(|each| shape(each) == own)
+    let is_copy = (own.0.len() > 1 || paired.len() > 1) && paired.iter().any(|each| shape(each) == own);
+    found.code().is_some_and(|code| code.trips.is_none() && (is_copy || code.work == Work::default()))
 }
 
 /// Rows that belong together.

@@ -102,7 +102,9 @@ fn touch_the_same(old: &Code, new: &Code) -> bool {
 fn by_strides(old: &Code, new: &Code) -> Option<f64> {
     let mut ratios = old.strides.iter().zip(&new.strides).map(|(&old, &new)| new as f64 / old as f64);
     let first = ratios.next().filter(|_| old.far_lines == 0 && new.far_lines == 0)?;
-    (old.strides.len() == new.strides.len() && ratios.all(|ratio| ratio == first)).then_some(first)
+    // A stride says nothing of the outer iterations that a trip serves.
+    let jammed = f64::from(new.jammed.max(1)) / f64::from(old.jammed.max(1));
+    (old.strides.len() == new.strides.len() && ratios.all(|ratio| ratio == first)).then_some(first * jammed)
 }
 
 /// By constant trips, with those of the loops around, whose iterations may have been jammed into this one.
@@ -127,4 +129,17 @@ pub fn set_unroll(side: &mut LoopRef, factor: f64) {
     side.eii = Some(ii / factor);
     side.status = Status::Ok;
     side.why_unknown = None;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strides_witness_the_jammed_iterations_too() {
+        let plain = Code { strides: vec![4, 8], ..Code::default() };
+        let unrolled = Code { strides: vec![16, 32], ..Code::default() };
+        assert_eq!(by_strides(&plain, &unrolled), Some(4.0));
+        assert_eq!(by_strides(&plain, &Code { jammed: 2, ..unrolled }), Some(8.0));
+    }
 }

@@ -224,3 +224,39 @@ fn copies_of_one_loop_are_not_its_distributed_parts() {
     let Some(report) = compared("x.c", text, ["gcc-12 -O1", "gcc-12 -O1 -DNEW"]) else { return };
     assert!(!report["loops"].to_string().contains("distribut"), "{report:#}");
 }
+
+#[test]
+fn a_short_way_round_the_outer_loop_is_no_part_of_the_inner_one() {
+    let text = "void f(const unsigned char *restrict lengths, unsigned *restrict codes) {
+          unsigned code = 0;
+          int at = 0, length = lengths[0];
+          while (lengths[at]) {
+            while (lengths[at] == length)
+              codes[at++] = code++;
+            code <<= 1;
+            length++;
+          }
+        }";
+    let Some(report) = compared("x.c", text, ["clang-19 -O2", "gcc-11 -O3"]) else { return };
+    assert!(!report["loops"].to_string().contains("distribut"), "{report:#}");
+}
+
+#[test]
+fn jammed_iterations_count_though_they_share_their_stores_and_strides() {
+    let text = "subroutine f(r, y, z, place, a, n, m)
+          real(8) :: r(n), y(n, m), z(n, m), a(2 * m)
+          integer :: place(n)
+          do j = 1, m
+            do i = 1, n
+              r(i) = r(i) + y(place(i), j) * a(j) + z(place(i), j) * a(m + j)
+            end do
+          end do
+        end";
+    let lines = ["gfortran-12 -O2", "gfortran-12 -Ofast -funroll-loops -fno-tree-vectorize"];
+    let Some(report) = compared("x.f90", text, lines) else { return };
+    let rows = list(&report);
+    let row = rows.iter().find(|row| row["line"] == 5 && row["new"]["role"] == "main").unwrap();
+    // An iteration has two multiplications.
+    let iterations = row["new"]["traits"]["code"]["work"]["multiplications"].as_f64().unwrap() / 2.0;
+    assert_eq!(row["new"]["unroll"].as_f64(), Some(iterations), "{row:#}");
+}

@@ -114,3 +114,19 @@ fn a_second_failed_forward_is_the_cause_though_there_was_one_before() {
         assert_eq!(row["causes"][0]["kind"], "store_forwarding", "{row:#}");
     }
 }
+
+#[test]
+fn placement_is_named_after_a_smaller_change_of_code() {
+    if can_build(&["cc"]) {
+        let folder = TempDir::new().unwrap();
+        let write = |name, padding: u32, more| {
+            let body = format!("add %esi,%eax; add %esi,%ecx; add %esi,%edx; {more} dec %edi; jne 1b; ret");
+            assembly(&folder, name, &format!(".p2align 6; .nops {padding}; 1: {body}"))
+        };
+        let sides = [write("old.s", 16, ""), write("new.s", 58, "add %esi,%r8d;")];
+        let report = json(cyclediff().args(sides).args(["--cpu", "znver3", "--format", "json"]));
+        let causes = report["loops"][0]["causes"].as_array().unwrap();
+        let position = causes.iter().position(|cause| cause["kind"] == "placement");
+        assert!(position > Some(0), "{causes:#?}");
+    }
+}
