@@ -116,8 +116,10 @@ pub fn tell_apart(analysis: &mut Analysis, index: usize) {
     };
     let inner = nested.first().map(|&keyword| (index, keyword));
     let outer = sites[name.site].source_loop.filter(is_free).map(|keyword| (parent, keyword));
-    // A little of an inner source loop is only the way into it.
-    let renamed = inner.filter(|_| 2 * nested.len() >= all).or(outer);
+    // A little of an inner source loop is only the way into it, unless a vectorizer has mixed up the lines.
+    let node = &forest.loops[index];
+    let is_vectorized = node.children == 0 && graph.code(node.header).iter().any(|each| each.lanes() > 1);
+    let renamed = inner.filter(|_| 2 * nested.len() >= all).or(outer).or(inner.filter(|_| is_vectorized));
     renamed.into_iter().for_each(|(at, site)| analysis.names[at] = Some(Name { site, is_guess: false }));
 }
 

@@ -260,3 +260,15 @@ fn jammed_iterations_count_though_they_share_their_stores_and_strides() {
     let iterations = row["new"]["traits"]["code"]["work"]["multiplications"].as_f64().unwrap() / 2.0;
     assert_eq!(row["new"]["unroll"].as_f64(), Some(iterations), "{row:#}");
 }
+
+#[test]
+fn a_vector_loop_that_has_the_outer_loops_line_is_still_the_inner_one() {
+    let text = "float from[512][512], to[512][512];
+        void f(void) {
+          for (int x = 0; x < 512; x++)
+            for (int y = 0; y < 512; y++)
+              to[y][x] = from[y][x] + 1;
+        }";
+    let Some(report) = compared("x.c", text, ["gcc-11 -O3", "gcc-12 -O3 -mavx2"]) else { return };
+    assert!(list(&report).iter().all(|row| row["verdict"] != "degraded"), "{report:#}");
+}
