@@ -32,9 +32,10 @@ pub enum Gap {
 
 impl Priced<'_> {
     pub fn work(&self) -> impl Iterator<Item = (PortSet, f64)> {
-        let loads = self.load().iter().map(|&(set, cycles)| (set, cycles * self.load_passes));
-        let stores = self.parts[2].map_or(&[][..], |entry| &entry.work);
-        self.operation().iter().copied().chain(loads).chain(stores.iter().copied())
+        let parts = self.parts.iter().zip([1.0, self.load_passes, 1.0]);
+        parts.flat_map(|(entry, passes)| {
+            entry.iter().flat_map(|entry| &entry.work).map(move |&(set, cycles)| (set, cycles * passes))
+        })
     }
 
     pub fn load(&self) -> &[(PortSet, f64)] {

@@ -11,14 +11,8 @@ use crate::isa::{
 /// Memory cells remembered at once. Forgetting one only makes its value unknown.
 const MOST_CELLS: usize = 48;
 
-/// A value. Most are one unknown, and need no room but this.
-#[derive(Clone, Copy, PartialEq)]
-struct Id(u32);
-
-impl Id {
-    /// Marks a position in `Evaluator::sums`. Without it, the number is a symbol.
-    const SUM: u32 = 1 << 31;
-}
+/// A position in `Evaluator::values`.
+type Id = u32;
 
 #[derive(Clone)]
 pub struct State {
@@ -67,8 +61,7 @@ pub struct Entry {
 pub struct Evaluator {
     isa: &'static dyn Isa,
     abi: &'static Abi,
-    sums: Vec<Linear>,
-    last_symbol: Symbol,
+    values: Vec<Linear>,
     rounded: FxHashMap<Rounding, Id>,
     roundings: FxHashMap<Symbol, Rounding>,
 }
@@ -84,13 +77,13 @@ pub struct Observed {
 impl Evaluator {
     pub fn new(isa: &'static dyn Isa, abi: &'static Abi) -> Evaluator {
         // Symbol 0 is reserved. The next ones are the registers' first values.
-        let (sums, rounded, roundings) = Default::default();
-        Evaluator { isa, abi, sums, last_symbol: Reg::COUNT as Symbol, rounded, roundings }
+        let values = (0..=Reg::COUNT as Symbol).map(Linear::symbol).collect();
+        Evaluator { isa, abi, values, rounded: FxHashMap::default(), roundings: FxHashMap::default() }
     }
 
     /// The entry into a loop of which nothing else is known.
     pub fn unknown_entry() -> Entry {
-        let state = State { registers: std::array::from_fn(|at| Id(at as Symbol + 1)), cells: Vec::new() };
+        let state = State { registers: std::array::from_fn(|at| at as Id + 1), cells: Vec::new() };
         Entry { state, writes: RegSet::EMPTY, ends_equal: None }
     }
 
@@ -136,7 +129,7 @@ impl Evaluator {
     }
 
     pub(super) fn register(&self, state: &State, register: Reg) -> Linear {
-        self.linear(state.registers[register.index()])
+        self.values[state.registers[register.index()] as usize]
     }
 
     /// The arguments that a call would have here, where they are constant.
@@ -148,7 +141,7 @@ impl Evaluator {
     pub(super) fn on_stack(&self, state: &State, address: &Linear) -> bool {
         let stack = self.isa.stack_pointer();
         address.terms == self.register(state, stack).terms
-            || address.terms == Linear::symbol(stack.index() as Symbol + 1).terms
+            || address.terms == self.values[stack.index() + 1].terms
     }
 
     fn forget(&mut self, state: &mut State, registers: RegSet) {
@@ -167,15 +160,16 @@ impl Evaluator {
 
     /// Runs `experiment`, then drops the values that it made, which no state that lives on holds.
     pub(super) fn scratch<T>(&mut self, experiment: impl FnOnce(&mut Self) -> T) -> T {
-        let (sums, last_symbol, roundings) = (self.sums.len(), self.last_symbol, self.roundings.len());
+        let (kept, roundings) = (self.values.len(), self.roundings.len());
         let result = experiment(self);
         if self.roundings.len() > roundings {
-            for symbol in last_symbol + 1..=self.last_symbol {
-                self.roundings.remove(&symbol).and_then(|rounding| self.rounded.remove(&rounding));
+            for symbol in kept..self.values.len() {
+                self.roundings
+                    .remove(&(symbol as Symbol))
+                    .and_then(|rounding| self.rounded.remove(&rounding));
             }
         }
-        self.sums.truncate(sums);
-        self.last_symbol = last_symbol;
+        self.values.truncate(kept);
         result
     }
 
@@ -233,7 +227,7 @@ impl Evaluator {
 
     fn join(&mut self, state: &mut State, other: &State) {
         for (ours, &theirs) in state.registers.iter_mut().zip(&other.registers) {
-            if *ours != theirs && self.linear(*ours) != self.linear(theirs) {
+            if *ours != theirs && self.values[*ours as usize] != self.values[theirs as usize] {
                 *ours = self.unknown();
             }
         }
@@ -241,17 +235,12 @@ impl Evaluator {
     }
 
     fn unknown(&mut self) -> Id {
-        self.last_symbol += 1;
-        Id(self.last_symbol)
+        self.keep(Linear::symbol(self.values.len() as Symbol))
     }
 
     fn keep(&mut self, value: Linear) -> Id {
-        self.sums.push(value);
-        Id(Id::SUM | (self.sums.len() as u32 - 1))
-    }
-
-    fn linear(&self, Id(id): Id) -> Linear {
-        if id & Id::SUM == 0 { Linear::symbol(id) } else { self.sums[(id & !Id::SUM) as usize] }
+        self.values.push(value);
+        self.values.len() as Id - 1
     }
 
     fn address(&self, state: &State, access: &Access) -> Option<Linear> {
@@ -268,7 +257,7 @@ impl Evaluator {
             state.remember(address, bytes, value);
             value
         });
-        self.linear(value)
+        self.values[value as usize]
     }
 
     fn operand(&self, state: &State, operand: Operand, loaded: Option<Linear>) -> Option<Linear> {
@@ -347,7 +336,7 @@ impl Evaluator {
         }
         let symbol = self.unknown();
         self.rounded.insert(rounding, symbol);
-        self.roundings.insert(symbol.0, rounding);
+        self.roundings.insert(symbol, rounding);
         Some(symbol)
     }
 }

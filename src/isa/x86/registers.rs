@@ -34,10 +34,8 @@ pub fn whole(register: Register) -> Option<Reg> {
 /// The groups that hold any of these `RflagsBits`.
 pub fn flags(bits: u32) -> RegSet {
     let others = RflagsBits::OF | RflagsBits::SF | RflagsBits::ZF | RflagsBits::AF | RflagsBits::PF;
-    let group = |mask: u32, Reg(number)| {
-        if bits & mask == 0 { RegSet::EMPTY } else { RegSet::range(number, number + 1) }
-    };
-    group(RflagsBits::CF, CARRY) | group(others, OTHER_FLAGS)
+    let groups = [(RflagsBits::CF, CARRY), (others, OTHER_FLAGS)];
+    groups.into_iter().filter(|(mask, _)| bits & mask != 0).map(|(_, group)| group).collect()
 }
 
 /// A call keeps `rbx`, `rsp`, `rbp` and `r12` to `r15`. The arguments are in `rdi`, `rsi`, `rdx` and `rcx`.
