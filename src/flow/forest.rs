@@ -147,7 +147,8 @@ fn small_loop<'a>(
     Some(own).filter(|own| own.contains(&header))
 }
 
-fn reverse_postorder<'a>(
+/// The blocks that can be reached from `entry`.
+pub(super) fn reverse_postorder<'a>(
     count: usize,
     entry: usize,
     successors: &impl Fn(usize) -> &'a [usize],

@@ -93,17 +93,6 @@ impl Graph {
         matches!(self.instructions[self.last(block)].flow, Flow::Branch(to, _) if self.instruction_at(to).is_none())
     }
 
-    /// For each block, whether control can get there from the entry.
-    pub(super) fn reached(&self) -> Vec<bool> {
-        let (mut reached, mut unvisited) = (vec![false; self.blocks.len()], vec![self.entry]);
-        while let Some(block) = unvisited.pop() {
-            if !std::mem::replace(&mut reached[block], true) {
-                unvisited.extend(&self.blocks[block].successors);
-            }
-        }
-        reached
-    }
-
     /// Takes away the ways on from a block.
     pub fn end_at(&mut self, block: usize) {
         for next in std::mem::take(&mut self.blocks[block].successors) {

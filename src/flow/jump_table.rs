@@ -6,6 +6,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use super::forest::reverse_postorder;
 use super::graph::{Dispatches, Graph, Image};
 use crate::isa::{Condition, Flow, Instruction, Operand, Place, Reg, Value};
 
@@ -84,8 +85,8 @@ struct Tracer<'a> {
     graph: &'a Graph,
     image: &'a dyn Image,
     address_mask: u64,
-    /// Whether each block can be reached through the tables that have been read so far.
-    reached: OnceCell<Vec<bool>>,
+    /// The blocks that can be reached through the tables that have been read so far.
+    reached: OnceCell<BTreeSet<usize>>,
 }
 
 impl Tracer<'_> {
@@ -209,8 +210,10 @@ impl Tracer<'_> {
         let mut seen = BTreeSet::new();
         // The cases of a table that is still unread lead back to it, but nothing is known of their registers.
         let is_known = |block: usize| {
-            let reached = self.reached.get_or_init(|| self.graph.reached());
-            reached[block] || !reached[first]
+            let Graph { blocks, entry, .. } = self.graph;
+            let find = || reverse_postorder(blocks.len(), *entry, &|from| &blocks[from].successors[..]);
+            let reached = self.reached.get_or_init(|| BTreeSet::from_iter(find()));
+            reached.contains(&block) || !reached.contains(&first)
         };
         while let Some((block, end)) = queue.pop_front().filter(|_| seen.len() < WIDEST_SEARCH) {
             let block = &self.graph.blocks[block];

@@ -165,10 +165,11 @@ impl Motion {
                 Some(0) if on_stack => motion.stack_accesses.push(at),
                 Some(0) => {}
                 None => {
-                    motion.unsteady += u32::from(code[at].accesses() > 0 && !is_steady(addresses));
+                    let moves_steadily = is_steady(addresses);
+                    motion.unsteady += u32::from(code[at].accesses() > 0 && !moves_steadily);
                     steady_irregular.extend(
                         addresses[0]
-                            .filter(|_| is_steady(addresses) && code[at].vector.is_none())
+                            .filter(|_| moves_steadily && code[at].vector.is_none())
                             .map(|first| first.terms),
                     );
                     if let Some(access) = code[at].memory.filter(|_| code[at].accesses() > 0) {

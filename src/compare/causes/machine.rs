@@ -94,10 +94,7 @@ impl<'a> Slowdown<'a> {
     }
 
     fn is_all_placement(&self) -> bool {
-        !self.exceeds(
-            self.slow.code.ii_anywhere / self.slow.unroll,
-            self.fast.code.ii_anywhere / self.fast.unroll,
-        )
+        !self.exceeds(self.slow.eii_anywhere(), self.fast.eii_anywhere())
     }
 
     /// Whether a dependency chain sets the slower loop's cycles, and is longer than the other's.
@@ -161,12 +158,15 @@ fn placement(change: &Slowdown) -> Clue {
 }
 
 fn also_misplaced(change: &Slowdown) -> Clue {
-    let anywhere = |side: PerIteration| side.code.ii_anywhere / side.unroll;
+    let by_code = change.slow.eii_anywhere() / change.fast.eii_anywhere();
     let by_address = change.slow.found.placement_factor() / change.fast.found.placement_factor();
-    let is_most = !change.is_all_placement() && by_address > anywhere(change.slow) / anywhere(change.fast);
+    let is_most = !change.is_all_placement() && by_address > by_code;
     let penalty = change.slow.found.traits.placement.as_ref()?.penalty.clone().filter(|_| is_most)?;
-    let cause =
-        CodeChange::AlsoMisplaced { is_worse: change.is_worse, code: change.shift(anywhere)?, penalty };
+    let cause = CodeChange::AlsoMisplaced {
+        is_worse: change.is_worse,
+        code: change.shift(PerIteration::eii_anywhere)?,
+        penalty,
+    };
     Some((Strength::Minor, cause))
 }
 
@@ -402,7 +402,7 @@ fn instructions(change: &Slowdown) -> Clue {
 /// What sets the slower loop's cycles, which is always there to say.
 fn limit(change: &Slowdown) -> Clue {
     let bound = change.slow.found.bounds.iter().find(|bound| bound.kind != BoundKind::Placement)?;
-    let cycles = change.shift(|side| side.code.ii_anywhere / side.unroll);
+    let cycles = change.shift(PerIteration::eii_anywhere);
     let cause = CodeChange::Limit { is_worse: change.is_worse, name: bound.name.clone(), cycles };
     (!change.is_all_placement() && !change.is_chained()).then_some((Strength::Major, cause))
 }

@@ -25,6 +25,11 @@ impl<'a> PerIteration<'a> {
         f64::from(self.found.traits.instructions) / self.unroll
     }
 
+    /// EII without the placement bound.
+    pub fn eii_anywhere(self) -> f64 {
+        self.code.ii_anywhere / self.unroll
+    }
+
     /// The largest bound of a kind.
     pub fn bound(self, kind: BoundKind) -> f64 {
         self.found
